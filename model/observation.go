@@ -1,0 +1,90 @@
+package model
+
+import "time"
+
+// Observation is what one source measured of the local members of one group.
+type Observation struct {
+	Source Source
+	// Group is empty when the figures are the pod's total over several groups.
+	Group string
+	At    time.Time
+	// Members is how many consumers the figures cover.
+	Members Maybe[int]
+
+	// Totals only grow. They start when polltune or the application does.
+	Totals Counts
+	// Recent is the growth of the totals over the last Window, a minute at most.
+	// Window is zero until there are two readings.
+	Recent Counts
+	Window time.Duration
+
+	// RecordsPerPoll is the recent mean over polls that returned records.
+	RecordsPerPoll Maybe[float64]
+	// FullPolls is the recent share of those polls that reached max.poll.records.
+	FullPolls Maybe[float64]
+	// ProcessingPerRecord is the recent mean time between polls for each record.
+	ProcessingPerRecord Maybe[time.Duration]
+	// SlowProcessingPerRecord is the same for the slowest recent poll.
+	SlowProcessingPerRecord Maybe[time.Duration]
+	PollInterval            Maybe[time.Duration]
+	PollIntervalMax         Maybe[time.Duration]
+	FetchDuration           Maybe[time.Duration]
+	// Throttle is the longest recent delay that a quota imposed.
+	Throttle Maybe[time.Duration]
+
+	// Histograms is nil for sources that only count.
+	Histograms *Histograms
+	// Consumer is what the application says of itself: client, version, and from hook its settings.
+	Consumer *Consumer
+	// Caveat names what lowers the figures' worth, such as a proxy in between.
+	Caveat string
+}
+
+// Counts are a consumer's counters, each unknown where the source cannot see it.
+type Counts struct {
+	Fetches Maybe[float64]
+	// Bytes are those of fetch responses on the wire, so compressed.
+	Bytes   Maybe[float64]
+	Records Maybe[float64]
+	// Polls counts polls that returned records.
+	Polls   Maybe[float64]
+	Commits Maybe[float64]
+	// CPUSeconds is the whole process's, which several groups may share.
+	CPUSeconds Maybe[float64]
+	// SampledSeconds is the time that a sampling source was measuring.
+	SampledSeconds Maybe[float64]
+}
+
+// Rate turns one of the Recent counts into a rate per second.
+func (o *Observation) Rate(count Maybe[float64]) Maybe[float64] {
+	return Ratio(count, Some(o.Window.Seconds()))
+}
+
+// Ratio divides; the result is unknown unless both are known and the divisor is positive.
+func Ratio(dividend, divisor Maybe[float64]) Maybe[float64] {
+	if !dividend.Known || !divisor.Known || divisor.Value <= 0 {
+		return Maybe[float64]{}
+	}
+	return Some(dividend.Value / divisor.Value)
+}
+
+// Histograms are the distributions that hook and shadow measure. Times are in seconds.
+type Histograms struct {
+	RecordsPerPoll Histogram
+	BytesPerFetch  Histogram
+	PollDuration   Histogram
+	PollInterval   Histogram
+	FetchDuration  Histogram
+	RecordWait     Histogram
+}
+
+// Histogram is a distribution since the start of measurement.
+type Histogram struct {
+	// Bounds are inclusive upper bounds; Cumulative[i] counts the values up to Bounds[i].
+	Bounds     []float64
+	Cumulative []uint64
+	Count      uint64
+	Sum        float64
+	// RecentMax is the largest value of about the last minute in which there was one.
+	RecentMax Maybe[float64]
+}
