@@ -66,6 +66,8 @@ type Setting struct {
 	Basis Basis
 	// Origin is for people, such as "application.yml:12".
 	Origin string
+	// Place is where a new value must go to win over this one; nil when anywhere will do.
+	Place *Place
 }
 
 // Settings holds a consumer's settings. A key that its client lacks is absent.
@@ -77,7 +79,8 @@ func (s Settings) Number(key Key) Maybe[int64] { return s[key].Number }
 // ReadCommitted reports whether the consumer stops at open transactions.
 func (s Settings) ReadCommitted() bool { return s[IsolationLevel].Text == "read_committed" }
 
-// Change is a set of new values for numeric settings.
+// Change is a set of new values for numeric settings. As in Settings,
+// FetchMaxWait is the wait that the broker sees.
 type Change map[Key]int64
 
 // Consumer is what is known of the configuration of one consumer in an application.
@@ -87,6 +90,8 @@ type Consumer struct {
 	Client Client
 	// ClientBasis says what the client was inferred from.
 	ClientBasis string
+	// ClientGuessed is set when the evidence for Client is weak, such as keys that several clients share.
+	ClientGuessed bool
 	// ClientVersion is empty when unknown.
 	ClientVersion string
 	Brokers       []string
@@ -96,7 +101,15 @@ type Consumer struct {
 	Described bool
 	// CommitsEveryPoll is set where each poll with records costs a commit request.
 	CommitsEveryPoll bool
-	Security         Security
+	// AnyGroup is set when the settings also serve groups that they do not name, as Spring's do.
+	AnyGroup bool
+	// Shared is set when the same settings serve several groups, so a change must single this one out.
+	Shared bool
+	// Scope names the binding, channel, connector or listener, when the consumer is one.
+	Scope string
+	// Place is where new settings go. The zero value means the client's usual form.
+	Place    Place
+	Security Security
 	// Notes point out misplaced keys, misspelt keys and the like.
 	Notes []string
 }

@@ -1,0 +1,155 @@
+package dialect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/polltune/polltune/model"
+)
+
+// line is one setting, ready to write: prefix and name together make its key.
+type line struct{ prefix, name, value string }
+
+// Paste returns one block that makes the change, in the shape of the consumer's
+// own configuration and at keys that win over it. It leaves out keys that the client lacks.
+func Paste(consumer model.Consumer, change model.Change) string {
+	keys := slices.DeleteFunc(ordered(change), func(key model.Key) bool {
+		_, ok := Lookup(consumer.Client, key)
+		return !ok
+	})
+	if len(keys) == 0 {
+		return ""
+	}
+	if !IsJava(consumer.Client) && consumer.Client != model.Librdkafka && consumer.Client != "" {
+		return code(consumer, keys, change)
+	}
+	place, alone := destination(consumer, keys)
+	var lines []line
+	var remarks []string
+	for _, key := range keys {
+		prefix := place.Prefix
+		switch old := consumer.Settings[key].Place; {
+		case old == nil || alone:
+		case old.Format == model.FormatCode:
+			remarks = append(remarks, Name(consumer.Client, key)+" is set in code, which wins: change it there")
+		default:
+			prefix = old.Prefix
+		}
+		lines = append(lines, spell(consumer.Client, prefix, key, change[key]))
+	}
+	if place.Format == model.FormatListener {
+		return listener(consumer.Group, lines)
+	}
+	if place.Source != "" {
+		remarks = slices.Insert(remarks, 0, "in "+place.Source)
+	}
+	return render(place, remarks, lines)
+}
+
+// destination picks the source that outranks every one that sets the keys now.
+// alone reports a place that is this consumer's own and beats all the others.
+func destination(consumer model.Consumer, keys []model.Key) (place model.Place, alone bool) {
+	place = consumer.Place
+	if place.Format == "" {
+		place.Format = model.FormatProperties
+		place.Prefix = map[model.Client]string{model.Spring: SpringPrefix, model.Streams: ConsumerPrefix}[consumer.Client]
+	}
+	switch {
+	case consumer.Shared && consumer.Client == model.Spring && consumer.Scope == "":
+		return model.Place{Format: model.FormatListener}, true
+	case consumer.Shared && consumer.Client == model.Java && place.Prefix == ConsumerPrefix:
+		return ConnectorPlace(), true
+	}
+	for _, key := range keys {
+		old := consumer.Settings[key].Place
+		if old != nil && old.Format == model.FormatListener {
+			return model.Place{Format: model.FormatListener}, true
+		}
+		if old != nil && old.Format != model.FormatCode && old.Rank > place.Rank {
+			place.Source, place.Format, place.Rank, place.Within = old.Source, old.Format, old.Rank, old.Within
+		}
+	}
+	return place, false
+}
+
+// ConnectorPlace is where the settings of one Kafka Connect sink go.
+func ConnectorPlace() model.Place {
+	return model.Place{Format: model.FormatJSON, Prefix: ConnectorPrefix}
+}
+
+func spell(client model.Client, prefix string, key model.Key, value int64) line {
+	if client == model.Spring && prefix != SpringPrefix {
+		client = model.Java
+	}
+	field, _ := Lookup(client, key)
+	if name, ok := strings.CutPrefix(field.Name, "properties."); ok {
+		return line{prefix + "properties.", name, Count.write(value)}
+	}
+	return line{prefix, field.Name, field.Unit.write(value)}
+}
+
+func listener(group string, lines []line) string {
+	var properties []string
+	for _, l := range lines {
+		properties = append(properties, strconv.Quote(l.name+"="+l.value))
+	}
+	return fmt.Sprintf("// add to the listener of group %s, keeping its other attributes\n@KafkaListener(properties = {%s})",
+		strconv.QuoteToASCII(cmp.Or(group, "?")), strings.Join(properties, ", "))
+}
+
+// code writes the change for clients that are configured in their own language.
+func code(consumer model.Consumer, keys []model.Key, change model.Change) string {
+	heading, layout := "", "%s=%s,"
+	switch consumer.Client {
+	case model.FranzGo:
+		heading, layout = "// options of kgo.NewClient", "kgo.%s(%s),"
+	case model.Sarama:
+		heading, layout = "// on the *sarama.Config", "config.%s = %s"
+	case model.KafkaGo:
+		heading, layout = "// fields of kafka.ReaderConfig", "%s: %s,"
+		change = withKafkaGoMaxBytes(consumer.Settings, change)
+		keys = ordered(change)
+	case model.KafkaPython:
+		heading = "# arguments of KafkaConsumer"
+	case model.AIOKafka:
+		heading = "# arguments of AIOKafkaConsumer"
+	case model.KafkaJS:
+		heading, layout = "// options of kafka.consumer", "%s: %s,"
+	}
+	out := []string{heading}
+	for _, key := range keys {
+		field, ok := Lookup(consumer.Client, key)
+		if !ok {
+			continue
+		}
+		text := fmt.Sprintf(layout, field.Name, field.Unit.write(change[key]))
+		switch {
+		case field.Unit == KafkaGoWait:
+			text += fmt.Sprintf(" // the broker waits %d ms: kafka-go keeps 1 s for the round trip", change[key])
+		case consumer.Client == model.FranzGo && key == model.MaxPollRecords:
+			text = fmt.Sprintf("// and poll with client.PollRecords(ctx, %d)", change[key])
+		}
+		out = append(out, text)
+	}
+	return strings.Join(out, "\n")
+}
+
+// withKafkaGoMaxBytes states MaxBytes once, and whenever MinBytes is set: NewReader panics without it.
+func withKafkaGoMaxBytes(now model.Settings, change model.Change) model.Change {
+	out := model.Change{}
+	for key, value := range change {
+		if key == model.FetchMaxBytes || key == model.MaxPartitionFetchBytes {
+			out[model.MaxPartitionFetchBytes] = max(out[model.MaxPartitionFetchBytes], value)
+		} else {
+			out[key] = value
+		}
+	}
+	if minimum, ok := out[model.FetchMinBytes]; ok {
+		fallback := Defaults(model.KafkaGo).Number(model.MaxPartitionFetchBytes).Value
+		out[model.MaxPartitionFetchBytes] = max(minimum, cmp.Or(out[model.MaxPartitionFetchBytes], now.Number(model.MaxPartitionFetchBytes).Or(fallback)))
+	}
+	return out
+}

@@ -1,0 +1,174 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/polltune/polltune/internal/dialect"
+	"github.com/polltune/polltune/model"
+)
+
+// assignment is one key=value of a command line.
+type assignment struct {
+	key     model.Key
+	setting model.Setting
+	// owner is the client whose own name was used; empty for Java's names.
+	owner model.Client
+}
+
+// ParseChange reads "key=value,key=value" in Java's names or the client's own.
+// An empty client allows every client's names and checks no client's limits.
+func ParseChange(text string, client model.Client) (model.Change, error) {
+	assignments, err := parseAssignments(text, client)
+	if err != nil {
+		return nil, err
+	}
+	change := model.Change{}
+	for _, a := range assignments {
+		if !a.setting.Number.Known {
+			return nil, fmt.Errorf("%s is not a size, a time or a count", a.key)
+		}
+		change[a.key] = a.setting.Number.Value
+	}
+	return change, nil
+}
+
+func parseAssignments(text string, client model.Client) ([]assignment, error) {
+	var pairs []string
+	for part := range strings.SplitSeq(text, ",") {
+		switch {
+		case strings.TrimSpace(part) == "":
+		case strings.Contains(part, "=") || len(pairs) == 0:
+			pairs = append(pairs, part)
+		default: // the comma is inside a value, such as a list of assignors
+			pairs[len(pairs)-1] += "," + part
+		}
+	}
+	if len(pairs) == 0 {
+		return nil, errors.New("expected key=value, such as fetch.min.bytes=1024")
+	}
+	var assignments []assignment
+	for _, pair := range pairs {
+		a, err := parseAssignment(pair, client)
+		if err != nil {
+			return nil, err
+		}
+		assignments = append(assignments, a)
+	}
+	return assignments, nil
+}
+
+func parseAssignment(pair string, client model.Client) (assignment, error) {
+	name, value, ok := strings.Cut(pair, "=")
+	name = strings.TrimSpace(name)
+	if !ok || !namePattern.MatchString(name) {
+		return assignment{}, errors.New("expected key=value, such as fetch.min.bytes=1024")
+	}
+	if isSecret(name) {
+		return assignment{}, fmt.Errorf("%s: other users can read a command line; put connection settings and secrets in a --consumer-config file", name)
+	}
+	field, owner, ok := findField(name, client)
+	if !ok {
+		return assignment{}, unknownSetting(name, client)
+	}
+	if field.Unit != dialect.Text && client != "" {
+		field.Min, field.Max = 0, 1<<32
+	}
+	setting, err := field.WithUnits().Read(value)
+	if err != nil {
+		return assignment{}, fmt.Errorf("%s %w", name, err)
+	}
+	if client != "" {
+		if _, has := dialect.Lookup(client, field.Key); !has {
+			return assignment{}, fmt.Errorf("%s has no %s", client, name)
+		}
+		if setting.Number.Known {
+			err = dialect.Check(client, model.Change{field.Key: setting.Number.Value})
+		}
+	}
+	return assignment{field.Key, setting, owner}, err
+}
+
+// findField looks a name up among Java's, then the client's, or with no client everyone's.
+func findField(name string, client model.Client) (dialect.Field, model.Client, bool) {
+	if field, ok := dialect.Lookup(model.Java, model.Key(name)); ok {
+		return field, "", true
+	}
+	for _, decoration := range []string{dialect.SpringPrefix, "kgo.", "config."} {
+		name = strings.TrimPrefix(name, decoration)
+	}
+	for _, owner := range candidates(client) {
+		for _, field := range dialect.Fields(owner) {
+			if field.Name == name || slices.Contains(field.Aliases, name) {
+				return field, owner, true
+			}
+		}
+	}
+	return dialect.Field{}, "", false
+}
+
+func candidates(client model.Client) []model.Client {
+	if client == "" {
+		return dialect.Clients()
+	}
+	return []model.Client{client}
+}
+
+func unknownSetting(name string, client model.Client) error {
+	if field, owner, ok := findField(name, ""); ok {
+		return fmt.Errorf("%s is a setting of %s, but the client is %s: use %s", name, owner, client, field.Key)
+	}
+	if name == groupKey || name == brokersKey {
+		return fmt.Errorf("%s: use --group and --brokers", name)
+	}
+	var names []string
+	for _, owner := range append([]model.Client{model.Java}, candidates(client)...) {
+		for _, field := range dialect.Fields(owner) {
+			names = append(names, field.Name)
+		}
+	}
+	if near := nearest(name, names); near != "" {
+		return fmt.Errorf("unknown setting %s: did you mean %s?", name, near)
+	}
+	return fmt.Errorf("unknown setting %s: `polltune settings` lists those that polltune uses", name)
+}
+
+// applySet gives every consumer the settings that the application makes in code.
+func applySet(consumers []model.Consumer, sets []string) error {
+	for i := range consumers {
+		consumer := &consumers[i]
+		for _, text := range sets {
+			known := consumer.Client
+			if consumer.ClientGuessed {
+				known = ""
+			}
+			assignments, err := parseAssignments(text, known)
+			if err != nil {
+				return fmt.Errorf("--set: %w", err)
+			}
+			for _, a := range assignments {
+				assign(consumer, a)
+			}
+		}
+	}
+	return nil
+}
+
+func assign(consumer *model.Consumer, a assignment) {
+	if consumer.ClientGuessed && a.owner != "" {
+		setClient(consumer, a.owner, "the name given to --set")
+		// kafka-python and aiokafka share their names.
+		consumer.ClientGuessed = a.owner == model.KafkaPython
+	}
+	a.setting.Origin, a.setting.Place = "--set", &model.Place{Format: model.FormatCode}
+	consumer.Settings[a.key] = a.setting
+	if consumer.Client == model.KafkaGo && (a.key == model.FetchMaxBytes || a.key == model.MaxPartitionFetchBytes) {
+		consumer.Settings[model.FetchMaxBytes], consumer.Settings[model.MaxPartitionFetchBytes] = a.setting, a.setting
+	}
+	if a.key == model.EnableAutoCommit {
+		consumer.CommitsEveryPoll = commitsEveryPoll(consumer.Client, consumer.Settings)
+	}
+	consumer.Described = true
+}

@@ -1,0 +1,36 @@
+package model
+
+// Format is a way of writing settings down.
+type Format string
+
+// The formats that settings are read from and advice is written in.
+const (
+	FormatProperties    Format = "properties"
+	FormatYAML          Format = "yaml"
+	FormatJSON          Format = "json"
+	FormatEnv           Format = "env"            // NAME=value
+	FormatEnvExport     Format = "env-export"     // export NAME=value
+	FormatEnvDocker     Format = "env-docker"     // -e NAME=value
+	FormatEnvMap        Format = "env-map"        // NAME: "value"
+	FormatEnvList       Format = "env-list"       // - NAME=value
+	FormatEnvKubernetes Format = "env-kubernetes" // - name: NAME
+	FormatArguments     Format = "arguments"      // --name=value
+	FormatSystem        Format = "system"         // -Dname=value
+	FormatKcat          Format = "kcat"           // -X name=value
+	FormatDictionary    Format = "dictionary"     // "name": value,
+	FormatListener      Format = "listener"       // @KafkaListener(properties = ...)
+	FormatCode          Format = "code"           // the client's own language
+)
+
+// Place says where in an application's configuration a setting is written.
+type Place struct {
+	// Source is for people, such as "application.yml".
+	Source string
+	Format Format
+	// Rank orders the sources; the highest wins.
+	Rank int
+	// Within lists the YAML or JSON keys that enclose a flat block of settings.
+	Within []string
+	// Prefix stands before the client's name for a setting, such as "consumer.override.".
+	Prefix string
+}
