@@ -1,33 +1,116 @@
 package model
 
+import "time"
+
 // ReportVersion is the format of the JSON report.
 const ReportVersion = 1
 
 // Report is the advisor's whole answer. Names in it have passed through Label.
 type Report struct {
-	Version int           `json:"version"`
-	Groups  []GroupReport `json:"groups"`
+	Version              int       `json:"version"`
+	At                   time.Time `json:"at"`
+	LatencyBudgetSeconds float64   `json:"latency_budget_seconds"`
+	// Groups come largest saving first.
+	Groups []GroupReport `json:"groups"`
+	// Pod holds direct figures that belong to no single group.
+	Pod     *Observed `json:"pod,omitempty"`
+	Sources []Health  `json:"sources"`
+	Notes   []string  `json:"notes,omitempty"`
 }
+
+// Verdict sums up a group's report.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictChange    Verdict = "change"
+	VerdictNotWorth  Verdict = "not worth a deploy"
+	VerdictNoChange  Verdict = "no change"
+	VerdictLook      Verdict = "needs a look"
+	VerdictWarmingUp Verdict = "warming up"
+	VerdictUnknown   Verdict = "not assessed"
+)
 
 // GroupReport is the answer for one group.
 type GroupReport struct {
-	Group  string   `json:"group"`
-	Advice []Advice `json:"advice"`
+	Group       string  `json:"group"`
+	Verdict     Verdict `json:"verdict"`
+	State       string  `json:"state,omitempty"`
+	Members     int     `json:"members"`
+	Client      Client  `json:"client"`
+	ClientBasis string  `json:"client_basis,omitempty"`
+	// Settings holds the numeric settings that are known.
+	Settings map[Key]int64 `json:"settings"`
+	// AssumesDefaults marks figures that hold only if the group runs its client's defaults.
+	AssumesDefaults bool `json:"assumes_defaults,omitempty"`
+	// Scope says which members Observed and the predictions cover.
+	Scope    string   `json:"scope,omitempty"`
+	Observed Observed `json:"observed"`
+	Advice   []Advice `json:"advice"`
+	// Set and Paste join all advice for the consumer's own settings into one block.
+	Set   Change `json:"set,omitempty"`
+	Paste string `json:"paste,omitempty"`
+	// Tradeoff is the prediction for each minimum on the ladder, at the advised wait.
+	Tradeoff    []Candidate   `json:"tradeoff,omitempty"`
+	Current     *Prediction   `json:"current,omitempty"`
+	Tried       []Candidate   `json:"tried,omitempty"`
+	NotAssessed []NotAssessed `json:"not_assessed,omitempty"`
+	Comparison  *Comparison   `json:"comparison,omitempty"`
+	Notes       []string      `json:"notes,omitempty"`
 }
 
-// Severity ranks advice. Only warning and critical raise alerts.
-type Severity string
+// Saves returns the saving that the group's advice claims, or nil.
+func (g *GroupReport) Saves() *Saving {
+	for _, advice := range g.Advice {
+		if advice.Saves != nil && len(advice.Set) > 0 {
+			return advice.Saves
+		}
+	}
+	return nil
+}
 
-// The severities.
-const (
-	Info     Severity = "info"
-	Warning  Severity = "warning"
-	Critical Severity = "critical"
-)
+// Figure is a measured value and its source.
+type Figure struct {
+	Value  float64 `json:"value"`
+	Source Source  `json:"source"`
+}
 
-// Advice is one finding of one rule.
-type Advice struct {
-	Rule     string   `json:"rule"`
-	Severity Severity `json:"severity"`
-	Set      Change   `json:"set,omitempty"`
+// Observed holds each figure from its most direct source; nil is unknown.
+type Observed struct {
+	FetchesPerSecond     *Figure `json:"fetches_per_second,omitempty"`
+	RecordsPerPoll       *Figure `json:"records_per_poll,omitempty"`
+	BytesPerFetch        *Figure `json:"bytes_per_fetch,omitempty"`
+	RecordsPerSecond     *Figure `json:"records_per_second,omitempty"`
+	FetchDurationSeconds *Figure `json:"fetch_duration_seconds,omitempty"`
+	PollIntervalSeconds  *Figure `json:"poll_interval_seconds,omitempty"`
+	// ProcessingSecondsPerRecord is the application's own work between polls.
+	ProcessingSecondsPerRecord *Figure `json:"processing_seconds_per_record,omitempty"`
+	// Cores and CPUSecondsPerRecord are the whole process's.
+	Cores               *Figure `json:"cores,omitempty"`
+	CPUSecondsPerRecord *Figure `json:"cpu_seconds_per_record,omitempty"`
+	// LagOffsets is the whole group's.
+	LagOffsets *Figure `json:"lag_offsets,omitempty"`
+}
+
+// NotAssessed says what a rule lacked and how to supply it.
+type NotAssessed struct {
+	Rule string `json:"rule"`
+	Why  string `json:"why"`
+}
+
+// Comparison sets a saved report beside the present one.
+type Comparison struct {
+	BaselineAt time.Time       `json:"baseline_at"`
+	Rows       []ComparisonRow `json:"rows"`
+	// Verdict is "worked", "partly worked", "no effect", "worse" or "unproven".
+	Verdict string `json:"verdict"`
+	Why     string `json:"why"`
+}
+
+// ComparisonRow is one figure before, as predicted, and after.
+type ComparisonRow struct {
+	Figure    string   `json:"figure"`
+	Before    *float64 `json:"before,omitempty"`
+	Predicted *float64 `json:"predicted,omitempty"`
+	After     *float64 `json:"after,omitempty"`
 }

@@ -12,6 +12,8 @@ type Snapshot struct {
 	Observations []Observation
 	// Trace is nil until the first sample.
 	Trace *Trace
+	// Shadowed holds the id of the member that the shadow follows, by group name.
+	Shadowed map[string]string
 	// Trials holds the last trial of each group, by its name.
 	Trials map[string]Trial
 	Health []Health

@@ -2,24 +2,103 @@ package model
 
 import "time"
 
-// Trace is a sample of the traffic in the watched topics.
+// Trace describes the traffic in the watched topics, whatever their consumers' settings.
 type Trace struct {
-	Partitions map[TopicPartition]*PartitionTrace
+	At time.Time
+	// Topics lacks the topics that could not be read.
+	Topics map[string]*TopicTrace
 }
 
-// PartitionTrace is a sample of the traffic in one partition.
-type PartitionTrace struct {
-	Batches []Batch
+// Clock says where the arrival times of a topic's batches come from.
+type Clock string
+
+// The clocks.
+const (
+	// CheckedTimestamps agreed with live arrival.
+	CheckedTimestamps Clock = "timestamps"
+	// UncheckedTimestamps could not be compared, because nothing arrived.
+	UncheckedTimestamps Clock = "unchecked timestamps"
+	// LiveArrival was watched, because the timestamps did not agree with it.
+	LiveArrival Clock = "live arrival"
+)
+
+// TopicTrace describes the traffic in one topic.
+type TopicTrace struct {
+	Clock  Clock
+	Recent Sample
+	// Rate is in offsets a second, over a longer time than Recent where the budget cut that short.
+	Rate float64
+	// Peak is from the day's busiest period; it is nil unless that is far busier than Recent.
+	Peak *Sample
+	// Day holds up to 24 hours, newest first. It is empty when timestamps are not real time.
+	Day []Period
 }
 
-// Batch is one stored record batch.
+// Sample holds every batch that arrived in a topic during one span.
+type Sample struct {
+	Span time.Duration
+	// Partitions holds each partition's batches in log order.
+	Partitions map[int32][]Batch
+}
+
+// Rate returns the sample's offsets per second.
+func (s *Sample) Rate() float64 {
+	var offsets int64
+	for _, batches := range s.Partitions {
+		for _, batch := range batches {
+			offsets += int64(batch.Records)
+		}
+	}
+	return Ratio(Some(float64(offsets)), Some(s.Span.Seconds())).Value
+}
+
+// BytesPerSecond returns the sample's stored bytes per second.
+func (s *Sample) BytesPerSecond() float64 {
+	var bytes int64
+	for _, batches := range s.Partitions {
+		for _, batch := range batches {
+			bytes += int64(batch.Bytes)
+		}
+	}
+	return Ratio(Some(float64(bytes)), Some(s.Span.Seconds())).Value
+}
+
+// Period is a stretch of the last day.
+type Period struct {
+	Start  time.Time
+	Length time.Duration
+	// Rate is in offsets a second.
+	Rate float64
+}
+
+// BatchKind tells data from transaction markers.
+type BatchKind uint8
+
+// The kinds of batch.
+const (
+	PlainBatch BatchKind = iota
+	TransactionalBatch
+	CommitMarker
+	AbortMarker
+)
+
+// Marker reports whether the batch ends a transaction and holds no data.
+func (k BatchKind) Marker() bool { return k == CommitMarker || k == AbortMarker }
+
+// Codec is a batch's compression: 0 none, 1 gzip, 2 snappy, 3 lz4, 4 zstd.
+type Codec uint8
+
+// NoProducer is the Producer of a batch written without idempotence.
+const NoProducer = -1
+
+// Batch is the header of one stored record batch.
 type Batch struct {
-	At      time.Duration
+	// At is its arrival, from the start of the sample.
+	At       time.Duration
+	Producer int64
+	// Bytes is the stored size, which is what fetch.min.bytes counts.
 	Bytes   int32
 	Records int32
-}
-
-// Trial is what the shadow measured with advised settings.
-type Trial struct {
-	Set Change
+	Codec   Codec
+	Kind    BatchKind
 }

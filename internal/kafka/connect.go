@@ -22,7 +22,8 @@ type Config struct {
 
 // Connect returns a client whose client id is "polltune-" and the role. It does no I/O.
 func Connect(config Config, role string, extra ...kgo.Opt) (*kgo.Client, error) {
-	client, err := kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(config.Brokers...), kgo.ClientID("polltune-" + role)}, extra...)...)
+	options := append(instrument(config), kgo.SeedBrokers(config.Brokers...), kgo.ClientID("polltune-"+role), kgo.DisableClientMetrics())
+	client, err := kgo.NewClient(append(options, extra...)...)
 	if err != nil {
 		return nil, fmt.Errorf("brokers %q: %w", config.Brokers, err)
 	}
