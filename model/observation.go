@@ -10,10 +10,12 @@ type Observation struct {
 	At    time.Time
 	// Members is how many consumers the figures cover.
 	Members Maybe[int]
+	// ClientIDs are those consumers' client ids, sorted, where the source sees them.
+	ClientIDs []string
 
-	// Totals only grow. They start when polltune or the application does.
+	// Totals grow from the start of polltune or of the application's consumer.
 	Totals Counts
-	// Recent is the growth of the totals over the last Window, a minute at most.
+	// Recent is the growth of the totals over the last Window, about a minute.
 	// Window is zero until there are two readings.
 	Recent Counts
 	Window time.Duration
@@ -24,7 +26,7 @@ type Observation struct {
 	FullPolls Maybe[float64]
 	// ProcessingPerRecord is the recent mean time between polls for each record.
 	ProcessingPerRecord Maybe[time.Duration]
-	// SlowProcessingPerRecord is the same for the slowest recent poll.
+	// SlowProcessingPerRecord is the same for the slowest recent stretch of polls.
 	SlowProcessingPerRecord Maybe[time.Duration]
 	PollInterval            Maybe[time.Duration]
 	PollIntervalMax         Maybe[time.Duration]

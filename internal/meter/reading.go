@@ -1,0 +1,79 @@
+package meter
+
+import (
+	"time"
+
+	"github.com/polltune/polltune/model"
+)
+
+// Reading is a meter's state at one moment. Counts run from the meter's start.
+type Reading struct {
+	Histograms model.Histograms
+	// LimitedPolls counts the polls with records that had a limit, and FullPolls those that reached it.
+	LimitedPolls, FullPolls float64
+	// ProcessingSeconds is the time between polls that went on ProcessedRecords.
+	ProcessingSeconds, ProcessedRecords float64
+	// SlowRecordSeconds is the time for each record in the slowest recent stretch of polls.
+	SlowRecordSeconds model.Maybe[float64]
+	// ThrottleSeconds is the longest recent delay that a quota imposed.
+	ThrottleSeconds float64
+
+	// The meter cannot see these three. Whoever can sets them before Observe.
+	Commits, CPUSeconds, SampledSeconds model.Maybe[float64]
+}
+
+// Counts returns the reading's totals.
+func (r *Reading) Counts() model.Counts {
+	return model.Counts{
+		Fetches:        model.Some(float64(r.Histograms.BytesPerFetch.Count)),
+		Bytes:          model.Some(r.Histograms.BytesPerFetch.Sum),
+		Records:        model.Some(r.Histograms.RecordsPerPoll.Sum),
+		Polls:          model.Some(float64(r.Histograms.RecordsPerPoll.Count)),
+		Commits:        r.Commits,
+		CPUSeconds:     r.CPUSeconds,
+		SampledSeconds: r.SampledSeconds,
+	}
+}
+
+// Observer turns successive readings of one meter into observations. The zero value is ready.
+type Observer struct {
+	history model.History[*Reading]
+}
+
+// Observe fills in every figure; Source, Group, Members and Consumer are the
+// caller's. Means cover the Window, so a first reading has none: to have them
+// at once, observe the new meter before it measures anything.
+func (o *Observer) Observe(now time.Time, reading Reading) model.Observation {
+	totals := reading.Counts()
+	old, span := o.history.Add(now, &reading, func(previous *Reading) bool { return totals.FellFrom(previous.Counts()) })
+	seen := model.Observation{
+		At:                      now,
+		Totals:                  totals,
+		Histograms:              &reading.Histograms,
+		SlowProcessingPerRecord: model.Seconds(reading.SlowRecordSeconds),
+		PollIntervalMax:         model.Seconds(reading.Histograms.PollInterval.RecentMax),
+		Throttle:                model.Seconds(model.Some(reading.ThrottleSeconds)),
+	}
+	if span == 0 {
+		return seen
+	}
+	seen.Recent, seen.Window = totals.Since(old.Counts()), span
+	seen.RecordsPerPoll = model.Ratio(seen.Recent.Records, seen.Recent.Polls)
+	seen.FullPolls = ratio(reading.FullPolls-old.FullPolls, reading.LimitedPolls-old.LimitedPolls)
+	seen.ProcessingPerRecord = model.Seconds(ratio(reading.ProcessingSeconds-old.ProcessingSeconds, reading.ProcessedRecords-old.ProcessedRecords))
+	seen.PollInterval = meanSince(old.Histograms.PollInterval, reading.Histograms.PollInterval)
+	seen.FetchDuration = meanSince(old.Histograms.FetchDuration, reading.Histograms.FetchDuration)
+	// A stretch that has not ended yet can be slower than all that have.
+	if seen.ProcessingPerRecord.Value > seen.SlowProcessingPerRecord.Value {
+		seen.SlowProcessingPerRecord = seen.ProcessingPerRecord
+	}
+	return seen
+}
+
+func meanSince(old, current model.Histogram) model.Maybe[time.Duration] {
+	return model.Seconds(ratio(current.Sum-old.Sum, float64(current.Count)-float64(old.Count)))
+}
+
+func ratio(dividend, divisor float64) model.Maybe[float64] {
+	return model.Ratio(model.Some(dividend), model.Some(divisor))
+}
