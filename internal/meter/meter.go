@@ -24,13 +24,13 @@ type Meter struct {
 
 	recordsPerPoll, bytesPerFetch, pollDuration, pollInterval, fetchDuration, recordWait histogram
 
-	previous         poll
-	limitedPolls     int
-	fullPolls        int
-	processed        work
-	stretch          work
-	stretchStart     time.Time
-	slowest, stalled peak
+	previous          poll
+	limitedPolls      int
+	fullPolls         int
+	processed         work
+	stretch           work
+	stretchStart      time.Time
+	slowest, throttle peak
 }
 
 type poll struct {
@@ -144,7 +144,7 @@ func (m *Meter) RecordWaits(at time.Time, waits []time.Duration) {
 func (m *Meter) Throttle(at time.Time, delay time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.stalled.add(at, seconds(delay))
+	m.throttle.add(at, seconds(delay))
 }
 
 // Read returns a copy of all that was measured.
@@ -152,7 +152,7 @@ func (m *Meter) Read(now time.Time) Reading {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	// Unlike the other peaks, a throttle is over once a minute passes without one.
-	m.stalled.add(now, 0)
+	m.throttle.add(now, 0)
 	slow := m.slowest.highest()
 	if !slow.Known {
 		slow = m.stretch.perRecord()
@@ -166,12 +166,12 @@ func (m *Meter) Read(now time.Time) Reading {
 			FetchDuration:  m.fetchDuration.read(),
 			RecordWait:     m.recordWait.read(),
 		},
-		LimitedPolls:      float64(m.limitedPolls),
-		FullPolls:         float64(m.fullPolls),
-		ProcessingSeconds: m.processed.took.Seconds(),
-		ProcessedRecords:  float64(m.processed.records),
+		LimitedPolls:      model.Some(float64(m.limitedPolls)),
+		FullPolls:         model.Some(float64(m.fullPolls)),
+		ProcessingSeconds: model.Some(m.processed.took.Seconds()),
+		ProcessedRecords:  model.Some(float64(m.processed.records)),
 		SlowRecordSeconds: slow,
-		ThrottleSeconds:   m.stalled.highest().Value,
+		ThrottleSeconds:   m.throttle.highest(),
 	}
 }
 

@@ -10,13 +10,13 @@ import (
 type Reading struct {
 	Histograms model.Histograms
 	// LimitedPolls counts the polls with records that had a limit, and FullPolls those that reached it.
-	LimitedPolls, FullPolls float64
+	LimitedPolls, FullPolls model.Maybe[float64]
 	// ProcessingSeconds is the time between polls that went on ProcessedRecords.
-	ProcessingSeconds, ProcessedRecords float64
+	ProcessingSeconds, ProcessedRecords model.Maybe[float64]
 	// SlowRecordSeconds is the time for each record in the slowest recent stretch of polls.
 	SlowRecordSeconds model.Maybe[float64]
 	// ThrottleSeconds is the longest recent delay that a quota imposed.
-	ThrottleSeconds float64
+	ThrottleSeconds model.Maybe[float64]
 
 	// The meter cannot see these three. Whoever can sets them before Observe.
 	Commits, CPUSeconds, SampledSeconds model.Maybe[float64]
@@ -52,15 +52,16 @@ func (o *Observer) Observe(now time.Time, reading Reading) model.Observation {
 		Histograms:              &reading.Histograms,
 		SlowProcessingPerRecord: model.Seconds(reading.SlowRecordSeconds),
 		PollIntervalMax:         model.Seconds(reading.Histograms.PollInterval.RecentMax),
-		Throttle:                model.Seconds(model.Some(reading.ThrottleSeconds)),
+		Throttle:                model.Seconds(reading.ThrottleSeconds),
 	}
 	if span == 0 {
 		return seen
 	}
 	seen.Recent, seen.Window = totals.Since(old.Counts()), span
 	seen.RecordsPerPoll = model.Ratio(seen.Recent.Records, seen.Recent.Polls)
-	seen.FullPolls = ratio(reading.FullPolls-old.FullPolls, reading.LimitedPolls-old.LimitedPolls)
-	seen.ProcessingPerRecord = model.Seconds(ratio(reading.ProcessingSeconds-old.ProcessingSeconds, reading.ProcessedRecords-old.ProcessedRecords))
+	seen.FullPolls = model.Ratio(model.Growth(old.FullPolls, reading.FullPolls), model.Growth(old.LimitedPolls, reading.LimitedPolls))
+	seen.ProcessingPerRecord = model.Seconds(model.Ratio(
+		model.Growth(old.ProcessingSeconds, reading.ProcessingSeconds), model.Growth(old.ProcessedRecords, reading.ProcessedRecords)))
 	seen.PollInterval = meanSince(old.Histograms.PollInterval, reading.Histograms.PollInterval)
 	seen.FetchDuration = meanSince(old.Histograms.FetchDuration, reading.Histograms.FetchDuration)
 	// A stretch that has not ended yet can be slower than all that have.
@@ -71,9 +72,5 @@ func (o *Observer) Observe(now time.Time, reading Reading) model.Observation {
 }
 
 func meanSince(old, current model.Histogram) model.Maybe[time.Duration] {
-	return model.Seconds(ratio(current.Sum-old.Sum, float64(current.Count)-float64(old.Count)))
-}
-
-func ratio(dividend, divisor float64) model.Maybe[float64] {
-	return model.Ratio(model.Some(dividend), model.Some(divisor))
+	return model.Seconds(model.Ratio(model.Some(current.Sum-old.Sum), model.Some(float64(current.Count)-float64(old.Count))))
 }
