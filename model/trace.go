@@ -63,6 +63,9 @@ func (s *Sample) BytesPerSecond() float64 {
 	return Ratio(Some(float64(bytes)), Some(s.Span.Seconds())).Value
 }
 
+// ShortestPeak is the least length of a period that can count as the day's peak or quietest.
+const ShortestPeak = 30 * time.Minute
+
 // Period is a stretch of the last day.
 type Period struct {
 	Start  time.Time

@@ -1,0 +1,74 @@
+package trace
+
+import (
+	"slices"
+	"time"
+
+	"github.com/polltune/polltune/collector/logread"
+	"github.com/polltune/polltune/model"
+)
+
+// recorder returns the function that keeps the headers of one partition's batches.
+func (w *window) recorder(partition int32) func(logread.Batch) {
+	var batches []model.Batch
+	steps := w.topic.growth[partition]
+	return func(batch logread.Batch) {
+		var previous time.Duration
+		if len(batches) > 0 {
+			previous = batches[len(batches)-1].At
+		}
+		kind := batch.Kind()
+		at := time.Duration(batch.MaxTimestamp()-w.start.UnixMilli())*time.Millisecond + time.Duration(scatter(batch)*float64(time.Millisecond))
+		if w.watched {
+			at = arrival(steps, batch).Sub(w.start)
+		}
+		// Compaction has thinned this stretch, so it no longer shows what arrived.
+		w.incomplete = w.incomplete || int64(batch.Records()) < batch.NextOffset()-batch.BaseOffset()
+		batches = append(batches, model.Batch{
+			At:       min(max(at, previous), w.end.Sub(w.start)),
+			Producer: batch.Producer(), Bytes: int32(len(batch)), Records: batch.Records(),
+			Codec: batch.Codec(), Kind: kind,
+		})
+		w.batches[partition] = batches
+	}
+}
+
+// finish returns the sample, and the rate in offsets a second over the window before any cut.
+// Silence before traffic that has only just begun is not part of that traffic.
+func (w *window) finish() (model.Sample, float64) {
+	sample := model.Sample{Span: w.end.Sub(w.start), Partitions: w.batches}
+	length := w.wholeLength
+	if w.trafficJustBegan(&sample) {
+		length -= w.silentLead
+		if lead := sample.Span - length; lead > 0 {
+			sample.Span = length
+			for _, batches := range sample.Partitions {
+				for i := range batches {
+					batches[i].At = max(0, batches[i].At-lead)
+				}
+			}
+		}
+	}
+	return sample, model.Ratio(model.Some(float64(w.wholeOffsets)), model.Some(length.Seconds())).Value
+}
+
+// trafficJustBegan reports whether the silence that opens the window is far longer than any within it.
+func (w *window) trafficJustBegan(sample *model.Sample) bool {
+	const fewestBatches, factor = 30, 3
+	if w.silentLead < 200*time.Millisecond || w.silentLead >= w.wholeLength {
+		return false
+	}
+	times := []time.Duration{sample.Span}
+	for _, batches := range sample.Partitions {
+		for _, batch := range batches {
+			times = append(times, batch.At)
+		}
+	}
+	slices.Sort(times)
+	for i := 1; i < len(times); i++ {
+		if factor*(times[i]-times[i-1]) > w.silentLead {
+			return false
+		}
+	}
+	return len(times) > fewestBatches
+}
