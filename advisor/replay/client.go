@@ -1,0 +1,188 @@
+package replay
+
+import (
+	"math"
+	"time"
+)
+
+// Loop says when a client sends its next fetch to a broker.
+type Loop int
+
+// The fetch loops.
+const (
+	// WhenDrained fetches once polls have taken all of the last response: Java 4, franz-go.
+	WhenDrained Loop = iota
+	// AroundBuffered fetches at every poll, leaving out the partitions still buffered: Java 3, kafka-python.
+	AroundBuffered
+	// InBackground fetches as soon as a response is in: librdkafka, kafka-go.
+	InBackground
+	// AfterProcessing fetches once the application has handled the last response: KafkaJS.
+	AfterProcessing
+)
+
+// Consumer is a client, its settings and its surroundings.
+type Consumer struct {
+	Loop                                  Loop
+	MinBytes, MaxBytes, PartitionMaxBytes int64
+	MaxWait                               time.Duration
+	// MaxPollRecords is 0 for no limit.
+	MaxPollRecords int64
+	RoundTrip      time.Duration
+	// PerPoll and PerRecord are the application's time between polls.
+	PerPoll, PerRecord time.Duration
+}
+
+// clientDelay is a client's time from a response to its next request.
+const clientDelay = 150 * time.Microsecond
+
+func (c Consumer) turnaround() time.Duration { return c.RoundTrip + clientDelay }
+
+func (c Consumer) idleCycle() time.Duration {
+	if c.MinBytes <= 0 || c.MaxWait <= 0 {
+		return c.turnaround()
+	}
+	return c.MaxWait + timerDelay + c.turnaround()
+}
+
+// IdleRate is the fetches a second on one connection while nothing arrives.
+func (c Consumer) IdleRate() float64 { return 1 / c.idleCycle().Seconds() }
+
+// Result is what one consumer does; the counts are per second.
+type Result struct {
+	Fetches, Polls, Records, Bytes float64
+	// WaitP99 and WaitMax are of the time from a record's arrival to its fetch's completion.
+	WaitP99, WaitMax time.Duration
+	// FallsBehind is set when the consumer reads less than arrives.
+	FallsBehind bool
+}
+
+// run is one replay.
+type run struct {
+	Consumer
+	slowdown     float64
+	lap, horizon time.Duration
+
+	arrived, read, records, polls float64
+	waits                         waits
+}
+
+func (r *run) scale(at time.Duration) time.Duration { return time.Duration(float64(at) * r.slowdown) }
+
+// Replay runs the traffic, played at the given speed, through the consumer.
+func (t *Traffic) Replay(consumer Consumer, speed float64) Result {
+	r := &run{Consumer: consumer, slowdown: 1 / speed, waits: newWaits(consumer.MaxWait)}
+	r.lap = max(time.Microsecond, r.scale(t.span))
+	// A short sample is repeated until the fetch at either end no longer matters.
+	const enoughWaits, mostBatches = 100, 100_000
+	laps := min(math.Ceil(float64(enoughWaits*consumer.idleCycle())/float64(r.lap)), float64(mostBatches/(t.batches+1)))
+	r.horizon = r.lap * time.Duration(max(1, laps))
+
+	connections := make([]*connection, len(t.streams))
+	for i, s := range t.streams {
+		connections[i] = r.connect(s)
+	}
+	if consumer.Loop == InBackground {
+		r.MaxPollRecords, r.PerPoll, r.PerRecord = 0, 0, 0
+		for i := range connections {
+			r.pollLoop(connections[i : i+1])
+		}
+	} else {
+		r.pollLoop(connections)
+	}
+	return r.result(connections)
+}
+
+// pollLoop is the application: it polls, which sends fetches, and processes.
+func (r *run) pollLoop(connections []*connection) {
+	var (
+		buffer []slice
+		head   int
+		now    time.Duration
+	)
+	for _, c := range connections {
+		c.send(0)
+	}
+	for {
+		if head == len(buffer) {
+			buffer, head = buffer[:0], 0
+			first := never
+			for _, c := range connections {
+				if c.inFlight {
+					first = min(first, c.respondsAt)
+				}
+			}
+			if first == never {
+				return
+			}
+			now = max(now, first)
+		}
+		for _, c := range connections {
+			if c.inFlight && c.respondsAt <= now {
+				buffer = c.receive(buffer)
+			}
+		}
+		var polled int64
+		polled, head = r.poll(buffer, head)
+		var processing time.Duration
+		if polled > 0 {
+			r.polls++
+			processing = r.PerPoll + time.Duration(polled)*r.PerRecord
+		}
+		for _, c := range connections {
+			c.fetchAgain(now, processing)
+		}
+		now += processing
+	}
+}
+
+func (c *connection) receive(buffer []slice) []slice {
+	c.inFlight = false
+	for _, received := range c.response {
+		c.queues[received.partition].leftOut = true
+		c.buffered++
+	}
+	return append(buffer, c.response...)
+}
+
+// poll takes records from the buffer, oldest first. It never waits to fill up.
+func (r *run) poll(buffer []slice, head int) (polled int64, newHead int) {
+	for ; head < len(buffer); head++ {
+		next := &buffer[head]
+		if room := r.MaxPollRecords - polled; r.MaxPollRecords > 0 && next.records > room {
+			next.records -= room
+			return r.MaxPollRecords, head
+		}
+		polled += next.records
+		next.from.queues[next.partition].leftOut = false
+		next.from.buffered--
+	}
+	return polled, head
+}
+
+func (c *connection) fetchAgain(now, processing time.Duration) {
+	switch {
+	case c.inFlight || c.ended >= c.horizon:
+	case c.buffered == 0 && c.Loop == AfterProcessing:
+		c.send(now + processing)
+	case c.buffered == 0, c.Loop == AroundBuffered && c.buffered < c.partitions:
+		c.send(now)
+	}
+}
+
+func (r *run) result(connections []*connection) Result {
+	var result Result
+	var fetches, seconds float64
+	for _, c := range connections {
+		result.Fetches += c.fetches / c.ended.Seconds()
+		fetches += c.fetches
+		seconds += c.ended.Seconds() / float64(len(connections))
+	}
+	if seconds == 0 {
+		return result
+	}
+	result.Polls, result.Records, result.Bytes = r.polls/seconds, r.records/seconds, r.read/seconds
+	result.WaitP99, result.WaitMax = r.waits.p99(), r.waits.longest
+	// What is left after the last fetch is a backlog only if it is more than a few fetches' worth.
+	result.FallsBehind = r.arrived-r.read > max(0.05*r.arrived, 3*float64(len(connections))*r.read/fetches)
+	return result
+}

@@ -1,0 +1,224 @@
+package shadow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/polltune/polltune/collector/logread"
+	"github.com/polltune/polltune/internal/meter"
+	"github.com/polltune/polltune/model"
+)
+
+const (
+	// largestFetch bounds the shadow's memory for each broker, unless the minimum needs more.
+	largestFetch = 1 << 20
+	// smallestFetch is the least room that leaves a fetch undistorted; with less the sample ends.
+	smallestFetch = 16 << 10
+)
+
+type fetchSettings struct {
+	known                                 bool
+	minBytes, maxBytes, partitionMaxBytes int64
+	maxWait                               time.Duration
+	pollRecords                           int
+	readCommitted                         bool
+}
+
+func fetchSettingsOf(settings model.Settings) fetchSettings {
+	minimum, wait := settings.Number(model.FetchMinBytes), settings.Number(model.FetchMaxWait)
+	return fetchSettings{
+		known:             minimum.Known && wait.Known,
+		minBytes:          minimum.Value,
+		maxWait:           time.Duration(wait.Value) * time.Millisecond,
+		maxBytes:          settings.Number(model.FetchMaxBytes).Or(logread.MaxResponseBytes),
+		partitionMaxBytes: min(settings.Number(model.MaxPartitionFetchBytes).Or(largestFetch), logread.MaxResponseBytes),
+		pollRecords:       int(settings.Number(model.MaxPollRecords).Value),
+		readCommitted:     settings.ReadCommitted(),
+	}
+}
+
+// session is one sample: a fetch loop for each broker, feeding one poll loop.
+type session struct {
+	*Source
+	fetchSettings
+	meter    *meter.Meter
+	deadline time.Time
+	brokers  int64
+
+	mu           sync.Mutex
+	requestsLeft int
+	bytesLeft    int64
+	stopped      bool
+	lastResponse time.Time
+	lastPoll     time.Time
+}
+
+// consume returns the time up to the last response, so that a fetch cut short does not lower the rate.
+func (s *Source) consume(ctx context.Context, cluster *model.Cluster, target Target, into *meter.Meter) (time.Duration, error) {
+	settings := fetchSettingsOf(target.Settings)
+	switch {
+	case !settings.known:
+		return 0, errors.New("the fetch minimum or wait is unknown: give them with --set")
+	case min(settings.minBytes, settings.maxBytes) > logread.MaxResponseBytes/4:
+		return 0, fmt.Errorf("the shadow does not imitate a minimum above %d bytes", logread.MaxResponseBytes/4)
+	}
+	loops, err := s.startPositions(ctx, cluster, target.Member.Assigned, int32(settings.partitionMaxBytes))
+	if err != nil {
+		return 0, err
+	}
+	requests, bytes := s.reader.Available()
+	began := s.now()
+	run := &session{
+		Source: s, fetchSettings: settings, meter: into, deadline: began.Add(target.Length), brokers: int64(len(loops)),
+		requestsLeft: int(target.Share * float64(requests)), bytesLeft: int64(target.Share * float64(bytes)), lastPoll: began,
+	}
+	var fetchers errgroup.Group
+	for broker, positions := range loops {
+		fetchers.Go(func() error {
+			defer run.stop()
+			return run.fetchLoop(ctx, broker, positions)
+		})
+	}
+	err = fetchers.Wait()
+	into.Pause()
+	switch {
+	case !run.lastResponse.IsZero():
+		// What was measured is in the meter, so its time must be counted too.
+		return run.lastResponse.Sub(began), nil
+	case err != nil:
+		return 0, err
+	default:
+		return 0, ErrNoFetch
+	}
+}
+
+// startPositions returns the end of each partition, by serving broker. A first
+// fetch that waits for nothing opens the connections and finds the near replicas.
+func (s *Source) startPositions(ctx context.Context, cluster *model.Cluster, partitions []model.TopicPartition, limit int32) (map[int32][]logread.Position, error) {
+	byBroker := func() (map[int32][]logread.Position, error) {
+		ends, err := s.reader.Offsets(ctx, cluster, logread.SameTime(partitions, logread.LogEnd))
+		loops := map[int32][]logread.Position{}
+		for _, tp := range partitions {
+			if end, found := ends[tp]; found {
+				broker := s.reader.ServingBroker(cluster, tp)
+				loops[broker] = append(loops[broker], logread.Position{TopicPartition: tp, Offset: end.Offset, MaxBytes: limit})
+			} else if err == nil {
+				err = fmt.Errorf("topic %q partition %d has no leader", tp.Topic, tp.Partition)
+			}
+		}
+		return loops, err
+	}
+	loops, err := byBroker()
+	if err != nil {
+		return nil, err
+	}
+	for broker, positions := range loops {
+		parts, err := s.reader.Fetch(ctx, logread.Request{Broker: broker, From: positions, MaxBytes: 1})
+		if err != nil {
+			return nil, err
+		}
+		for _, part := range parts {
+			if part.Err != nil {
+				return nil, part.Err
+			}
+		}
+	}
+	return byBroker()
+}
+
+func (s *session) stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopped = true
+}
+
+// nextFetch returns the most bytes that the next fetch may ask for, or 0 to end the sample.
+func (s *session) nextFetch() int32 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	needed := min(s.maxBytes, max(smallestFetch, 2*s.minBytes))
+	room := s.bytesLeft / s.brokers
+	if s.requestsLeft--; s.stopped || s.requestsLeft < 0 || room < needed {
+		return 0
+	}
+	return int32(min(s.maxBytes, max(needed, min(largestFetch, room*3/4))))
+}
+
+func (s *session) fetchLoop(ctx context.Context, broker int32, positions []logread.Position) error {
+	progress := newProgress(positions)
+	for {
+		sent, maxBytes := s.now(), s.nextFetch()
+		if maxBytes == 0 {
+			return logread.ErrBudget
+		}
+		// A fetch left waiting would hold up the next sample on this connection.
+		wait := min(s.maxWait, s.deadline.Sub(sent)+2*time.Millisecond)
+		parts, err := s.reader.Fetch(ctx, logread.Request{
+			Broker: broker, From: positions, MinBytes: int32(min(s.minBytes, s.maxBytes)), MaxBytes: maxBytes,
+			MaxWait: max(0, wait), ReadCommitted: s.readCommitted,
+		})
+		if err != nil {
+			return err
+		}
+		for _, part := range parts {
+			if part.Err != nil || part.Redirected {
+				return part.Err
+			}
+		}
+		if !s.deliver(sent, parts, progress) {
+			return nil
+		}
+	}
+}
+
+// deliver measures a response and the polls that hand it over. It reports whether the sample goes on.
+func (s *session) deliver(sent time.Time, parts []logread.Part, progress *progress) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now := s.now()
+	if s.stopped || now.After(s.deadline) {
+		return false
+	}
+	bytes, records := 0, 0
+	for _, part := range parts {
+		bytes += len(part.Data)
+		for batch := range progress.delivered(part) {
+			records += int(batch.Records())
+			recordWaits(s.meter, now, batch)
+		}
+	}
+	s.meter.Fetch(now, bytes, now.Sub(sent))
+	s.lastResponse, s.bytesLeft = now, s.bytesLeft-int64(bytes)
+	for records > 0 {
+		polled := records
+		if s.pollRecords > 0 {
+			polled = min(records, s.pollRecords)
+		}
+		s.meter.Poll(s.lastPoll, now, polled, s.pollRecords)
+		s.lastPoll, records = now, records-polled
+	}
+	return true
+}
+
+// recordWaits spreads a batch's records evenly between its first and largest
+// timestamps, which is all that its header tells.
+func recordWaits(into *meter.Meter, now time.Time, batch logread.Batch) {
+	const mostSlices = 4
+	first, last, records := batch.BaseTimestamp(), batch.MaxTimestamp(), int(batch.Records())
+	if last < 0 {
+		return
+	}
+	if first < 0 || batch.LogAppendTime() {
+		first = last
+	}
+	slices := min(records, mostSlices)
+	for i := range slices {
+		stamp := first + (last-first)*int64(i)/int64(max(1, slices-1))
+		into.RecordWait(now, now.Sub(time.UnixMilli(stamp)), (records+i)/slices)
+	}
+}
