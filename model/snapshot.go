@@ -17,4 +17,23 @@ type Snapshot struct {
 	// Trials holds the last trial of each group, by its name.
 	Trials map[string]Trial
 	Health []Health
+	// Notes are problems that belong to no source, such as settings that could not be read.
+	Notes []string
+}
+
+// NotSampledYet is the Why of a sampling source before its first sample.
+const NotSampledYet = "no sample yet"
+
+// ServingBroker returns the replica that serves reads of a partition: the one
+// that the trace was sent to for client.rack, else the leader, else NoLeader.
+func (s *Snapshot) ServingBroker(tp TopicPartition) int32 {
+	if s.Trace != nil {
+		if follower, named := s.Trace.Followers[tp]; named {
+			return follower
+		}
+	}
+	if partition := s.Cluster.Partition(tp); partition != nil {
+		return partition.Leader
+	}
+	return NoLeader
 }

@@ -7,6 +7,8 @@ type Trace struct {
 	At time.Time
 	// Topics lacks the topics that could not be read.
 	Topics map[string]*TopicTrace
+	// Followers holds the partitions that a replica other than the leader serves.
+	Followers map[TopicPartition]int32
 }
 
 // Clock says where the arrival times of a topic's batches come from.

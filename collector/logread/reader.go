@@ -6,6 +6,8 @@ package logread
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -48,6 +50,27 @@ func (r *Reader) ServingBroker(cluster *model.Cluster, tp model.TopicPartition) 
 		return follower
 	}
 	return leader(cluster, tp)
+}
+
+// FindFollowers asks the leaders which replica serves the Reader's rack, with
+// fetches from the given offsets that wait for nothing. Without a rack it sends none.
+func (r *Reader) FindFollowers(ctx context.Context, cluster *model.Cluster, from map[model.TopicPartition]Found) (map[model.TopicPartition]int32, error) {
+	if r.rack == "" {
+		return nil, nil
+	}
+	byLeader := map[int32][]Position{}
+	for _, tp := range slices.SortedFunc(maps.Keys(from), model.TopicPartition.Compare) {
+		byLeader[leader(cluster, tp)] = append(byLeader[leader(cluster, tp)], Position{TopicPartition: tp, Offset: from[tp].Offset})
+	}
+	for broker, positions := range byLeader {
+		r.forgetFollowers(positions)
+		if _, err := r.Fetch(ctx, Request{Broker: broker, From: positions, MaxBytes: 1}); err != nil {
+			return nil, err
+		}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.followers), nil
 }
 
 func leader(cluster *model.Cluster, tp model.TopicPartition) int32 {

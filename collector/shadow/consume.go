@@ -98,37 +98,37 @@ func (s *Source) consume(ctx context.Context, cluster *model.Cluster, target Tar
 }
 
 // startPositions returns the end of each partition, by serving broker. A first
-// fetch that waits for nothing opens the connections and finds the near replicas.
+// fetch that waits for nothing opens each connection, so that the sample does not time that.
 func (s *Source) startPositions(ctx context.Context, cluster *model.Cluster, partitions []model.TopicPartition, limit int32) (map[int32][]logread.Position, error) {
-	byBroker := func() (map[int32][]logread.Position, error) {
-		ends, err := s.reader.Offsets(ctx, cluster, logread.SameTime(partitions, logread.LogEnd))
-		loops := map[int32][]logread.Position{}
-		for _, tp := range partitions {
-			if end, found := ends[tp]; found {
-				broker := s.reader.ServingBroker(cluster, tp)
-				loops[broker] = append(loops[broker], logread.Position{TopicPartition: tp, Offset: end.Offset, MaxBytes: limit})
-			} else if err == nil {
-				err = fmt.Errorf("topic %q partition %d has no leader", tp.Topic, tp.Partition)
-			}
-		}
-		return loops, err
-	}
-	loops, err := byBroker()
+	atEnd := logread.SameTime(partitions, logread.LogEnd)
+	ends, err := s.reader.Offsets(ctx, cluster, atEnd)
 	if err != nil {
 		return nil, err
 	}
-	for broker, positions := range loops {
-		parts, err := s.reader.Fetch(ctx, logread.Request{Broker: broker, From: positions, MaxBytes: 1})
-		if err != nil {
+	if _, err := s.reader.FindFollowers(ctx, cluster, ends); err != nil {
+		return nil, err
+	}
+	loops := map[int32][]logread.Position{}
+	for _, tp := range partitions {
+		end, found := ends[tp]
+		if !found {
+			return nil, fmt.Errorf("topic %q partition %d has no leader", tp.Topic, tp.Partition)
+		}
+		broker := s.reader.ServingBroker(cluster, tp)
+		loops[broker] = append(loops[broker], logread.Position{TopicPartition: tp, Offset: end.Offset, MaxBytes: limit})
+	}
+	for broker := range loops {
+		if _, err := s.reader.Fetch(ctx, logread.Request{Broker: broker}); err != nil {
 			return nil, err
 		}
-		for _, part := range parts {
-			if part.Err != nil {
-				return nil, part.Err
-			}
+	}
+	ends, err = s.reader.Offsets(ctx, cluster, atEnd)
+	for _, positions := range loops {
+		for i := range positions {
+			positions[i].Offset = max(positions[i].Offset, ends[positions[i].TopicPartition].Offset)
 		}
 	}
-	return byBroker()
+	return loops, err
 }
 
 func (s *session) stop() {

@@ -29,7 +29,7 @@ type delays struct{ least, most []time.Duration }
 func (s *sampling) checkClocks(ctx context.Context, topics []*topic) {
 	var probes []*offsetRange
 	seen := map[*topic]*delays{}
-	for _, t := range where(topics, func(*topic) bool { return true }) {
+	for _, t := range where(topics, everyTopic) {
 		t.clock, t.delay = model.UncheckedTimestamps, model.Some[time.Duration](0)
 		probed := 0
 		for _, tp := range t.partitions {

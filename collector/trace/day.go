@@ -85,7 +85,7 @@ func (s *sampling) readDays(ctx context.Context, topics []*topic) {
 
 func newDayReader(t *topic, now time.Time, most int) *dayReader {
 	retained := func(tp model.TopicPartition) int64 {
-		return t.offsetOrEnd(tp.Partition, logread.Found{Offset: -1}) - t.Partitions[tp.Partition].Start.Value
+		return t.watchedEnd(tp.Partition) - t.Partitions[tp.Partition].Start.Value
 	}
 	fullest := slices.DeleteFunc(slices.Clone(t.partitions), func(tp model.TopicPartition) bool { return retained(tp) <= 0 })
 	slices.SortStableFunc(fullest, func(a, b model.TopicPartition) int { return cmp.Compare(retained(b), retained(a)) })

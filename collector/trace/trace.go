@@ -71,6 +71,7 @@ func (s *Source) Sample(ctx context.Context, cluster *model.Cluster, names []str
 	began := s.now()
 
 	run.watch(ctx, topics, checkPlan(watchFor))
+	followers := run.findFollowers(ctx, topics)
 	run.checkClocks(ctx, topics)
 	run.readDays(ctx, topics)
 
@@ -91,8 +92,24 @@ func (s *Source) Sample(ctx context.Context, cluster *model.Cluster, names []str
 	}
 	run.fill(ctx, windows, recentBytes)
 	run.readPeaks(ctx, topics)
-	return run.result(topics), run.err
+	trace := run.result(topics)
+	trace.Followers = followers
+	return trace, run.err
 }
+
+func (s *sampling) findFollowers(ctx context.Context, topics []*topic) map[model.TopicPartition]int32 {
+	ends := map[model.TopicPartition]logread.Found{}
+	for _, t := range where(topics, everyTopic) {
+		for _, tp := range t.partitions {
+			ends[tp] = logread.Found{Offset: t.watchedEnd(tp.Partition)}
+		}
+	}
+	followers, err := s.reader.FindFollowers(ctx, s.cluster, ends)
+	s.note(err)
+	return followers
+}
+
+func everyTopic(*topic) bool { return true }
 
 func newTopics(cluster *model.Cluster, names []string) []*topic {
 	var topics []*topic

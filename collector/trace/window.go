@@ -131,12 +131,15 @@ func (s *sampling) locateEdge(ctx context.Context, windows []*window, atStart fu
 
 // offsetOrEnd falls back on the watched end when no record is as new as the time asked for.
 func (t *topic) offsetOrEnd(partition int32, record logread.Found) int64 {
-	steps := t.growth[partition]
-	end := steps[len(steps)-1].end
 	if record.Offset < 0 {
-		return end
+		return t.watchedEnd(partition)
 	}
-	return min(record.Offset, end)
+	return min(record.Offset, t.watchedEnd(partition))
+}
+
+func (t *topic) watchedEnd(partition int32) int64 {
+	steps := t.growth[partition]
+	return steps[len(steps)-1].end
 }
 
 // fill reads the windows, first cutting them so that together they take at most bytes.
