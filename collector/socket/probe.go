@@ -1,0 +1,83 @@
+package socket
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// Between two readings the prober wakes at most maxRounds times and makes at most maxLooks queries.
+	maxRounds, maxLooks = 500, 2000
+
+	shortestGap, firstGap, longestGap = 50 * time.Microsecond, time.Millisecond, 20 * time.Millisecond
+	// The gap shrinks after a look that found a request and grows after one that did not.
+	// These balance when about one look in four finds one, so that few find two.
+	shrink, grow = 0.75, 1.1
+)
+
+// prober looks at a few connections in quick succession between readings, to see single requests.
+type prober struct {
+	halt    chan struct{}
+	running sync.WaitGroup
+}
+
+// start probes the connections that need it. They are the prober's until stop returns.
+func (p *prober) start(k kernel, app []*tracked) {
+	var probed []*tracked
+	for _, c := range app {
+		c.sizes.latest = 0
+		mayFetch := c.fetch || (c.young || c.unmeasured) && c.downloads()
+		if mayFetch && !c.ended && c.growth.maySpanSegments() && !c.sizes.settled(c.growth) {
+			probed = append(probed, c)
+		}
+	}
+	if len(probed) == 0 {
+		return
+	}
+	// With too many for one interval, those of which least is known come first.
+	const mostAtOnce = 32
+	slices.SortFunc(probed, func(a, b *tracked) int { return len(a.sizes.bursts) - len(b.sizes.bursts) })
+	halt := make(chan struct{})
+	p.halt = halt
+	p.running.Go(func() { probe(k, probed[:min(len(probed), mostAtOnce)], halt) })
+}
+
+func (p *prober) stop() {
+	if p.halt != nil {
+		close(p.halt)
+		p.running.Wait()
+		p.halt = nil
+	}
+}
+
+func probe(k kernel, probed []*tracked, halt <-chan struct{}) {
+	seen := make([]counters, len(probed))
+	seenAt := make([]time.Time, len(probed))
+	gap := firstGap
+	for range min(maxRounds, maxLooks/len(probed)) {
+		factor := grow
+		for i, c := range probed {
+			current, err := k.refresh(c.connection)
+			if err != nil {
+				continue // it has closed, which the next reading will find
+			}
+			now, sent := time.Now(), current.since(seen[i])
+			if sent.segmentsOut > 0 {
+				factor = shrink
+			}
+			// After a late look, a burst may hold any number of requests.
+			if now.Sub(seenAt[i]) < 2*gap+time.Millisecond {
+				c.sizes.add(sent)
+			}
+			seen[i], seenAt[i] = current, now
+		}
+		gap = min(longestGap, max(shortestGap, time.Duration(float64(gap)*factor)))
+		select {
+		case <-halt:
+			return
+		default:
+			pause(gap)
+		}
+	}
+}

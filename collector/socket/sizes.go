@@ -1,0 +1,137 @@
+package socket
+
+import (
+	"math"
+	"slices"
+)
+
+const (
+	// maxBursts is how many of the latest bursts are kept.
+	maxBursts = 400
+	// fewestBursts is the least on which an estimate rests.
+	fewestBursts = 3
+	// drift is the change in the mean segment after which old bursts no longer describe the requests.
+	drift = 0.15
+)
+
+// burst is what a connection sent between two looks in quick succession: usually one request.
+type burst struct{ segments, bytes float64 }
+
+// requestSizes turns segments into requests when a request may take several. At an MTU of 1500,
+// librdkafka needs two for 100 partitions, and Java when over 40 partitions moved. Totals cannot
+// show that: 2,870 bytes in two segments look like two requests of 1,435.
+type requestSizes struct {
+	bursts []burst
+	// latest is how many of them came since the previous reading.
+	latest int
+}
+
+func (r *requestSizes) add(sent counters) {
+	if sent.segmentsOut > 0 && sent.written > 0 {
+		r.bursts = append(r.bursts[max(0, len(r.bursts)-maxBursts+1):], burst{float64(sent.segmentsOut), float64(sent.written)})
+		r.latest++
+	}
+}
+
+// forget drops the older bursts that do not resemble the traffic. It keeps the latest in any case.
+func (r *requestSizes) forget(traffic counters) {
+	if older := len(r.bursts) - r.latest; older > 0 && math.Abs(meanSegment(r.bursts[:older])/traffic.bytesPerSegment()-1) > drift {
+		r.bursts = r.bursts[older:]
+	}
+}
+
+// requests estimates how many requests made up the traffic, with the standard error.
+func (r *requestSizes) requests(traffic counters) (requests, doubt float64, known bool) {
+	segments, mss := float64(traffic.segmentsOut), float64(traffic.mss)
+	if !traffic.maySpanSegments() {
+		return segments, 0, true
+	}
+	if len(r.bursts) < fewestBursts || math.Abs(meanSegment(r.bursts)/traffic.bytesPerSegment()-1) > 2*drift {
+		// Requests of several segments would fill them more than half on average.
+		return segments, 0, traffic.bytesPerSegment() <= mss/2
+	}
+	counts := make([]float64, len(r.bursts))
+	size, fixed := r.fixedSize(mss)
+	for i, b := range r.bursts {
+		// Each request leaves less than a segment unused, so this many are needed to leave what was.
+		counts[i] = min(b.segments, math.Floor(max(0, b.segments*mss-b.bytes)/mss)+1)
+		if fixed {
+			counts[i] = max(counts[i], math.Round(b.bytes/size))
+		}
+	}
+	perSegment, segmentError := r.ratio(counts, func(b burst) float64 { return b.segments })
+	perByte, byteError := r.ratio(counts, func(b burst) float64 { return b.bytes })
+	requests, relative := perSegment*segments, segmentError
+	if byteError < segmentError {
+		requests, relative = min(segments, perByte*float64(traffic.written)), byteError
+	}
+	// The bursts are a sample of this very traffic, and a full one has no error.
+	return requests, requests * relative * math.Sqrt(max(0, 1-float64(r.latest)/max(1, requests))), true
+}
+
+// maySpanSegments is false when the segments are so empty that long requests must be rare.
+func (c counters) maySpanSegments() bool { return c.bytesPerSegment() > float64(c.mss)/8 }
+
+// fixedSize finds the size of which most bursts are multiples. Clients without fetch sessions
+// repeat one request, and may send several between two looks.
+func (r *requestSizes) fixedSize(mss float64) (size float64, fixed bool) {
+	const mostInABurst, most = 16, 0.7
+	sorted := make([]float64, len(r.bursts))
+	for i, b := range r.bursts {
+		sorted[i] = b.bytes
+	}
+	slices.Sort(sorted)
+	median := sorted[len(sorted)/2]
+	best := most * float64(len(r.bursts))
+	for requests := 1.0; requests <= mostInABurst; requests++ {
+		candidate, multiples := median/requests, 0.0
+		for _, b := range r.bursts {
+			if math.Mod(b.bytes, candidate) == 0 && b.bytes/candidate*math.Ceil(candidate/mss) == b.segments {
+				multiples++
+			}
+		}
+		// A smaller size has to explain clearly more, since it divides whatever its multiple does.
+		if multiples > best {
+			size, fixed, best = candidate, true, multiples*1.05
+		}
+	}
+	return size, fixed
+}
+
+// ratio returns the requests for each unit of a burst's measure, and the relative standard error.
+func (r *requestSizes) ratio(counts []float64, measure func(burst) float64) (ratio, relativeError float64) {
+	var requests, units, squares float64
+	for i, b := range r.bursts {
+		requests += counts[i]
+		units += measure(b)
+	}
+	ratio = requests / units
+	for i, b := range r.bursts {
+		residual := counts[i] - ratio*measure(b)
+		squares += residual * residual
+	}
+	return ratio, math.Sqrt(squares) / requests
+}
+
+// settled reports that more looks would teach nothing while the traffic stays as it is.
+func (r *requestSizes) settled(traffic counters) bool {
+	const enough = 30
+	if len(r.bursts) < enough {
+		return false
+	}
+	change := math.Abs(meanSegment(r.bursts)/traffic.bytesPerSegment() - 1)
+	mss := float64(traffic.mss)
+	if _, fixed := r.fixedSize(mss); fixed && change < 0.005 {
+		return true
+	}
+	return change < drift && !slices.ContainsFunc(r.bursts, func(b burst) bool { return b.bytes > b.segments*mss/2 })
+}
+
+func meanSegment(bursts []burst) float64 {
+	var sum burst
+	for _, b := range bursts {
+		sum.segments += b.segments
+		sum.bytes += b.bytes
+	}
+	return sum.bytes / sum.segments
+}

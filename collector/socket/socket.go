@@ -1,0 +1,160 @@
+// Package socket measures a consumer's fetches from the kernel's TCP counters.
+//
+// A consumer has one fetch in flight on each connection, so the segments that it sends count its
+// fetches and the bytes that it receives give their size. That holds in any language and through
+// TLS, and Linux shows the counters to every process in the network namespace.
+package socket
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/polltune/polltune/model"
+)
+
+// The reasons for which Collect has no figures.
+var (
+	ErrUnavailable = errors.New("the kernel's TCP counters are unavailable")
+	ErrNoConsumer  = errors.New("no consumer's connection to the brokers is in this network namespace")
+	ErrAmbiguous   = errors.New("the consumer's connections cannot be told from others")
+)
+
+// Target is what is known of the cluster and of the application's client.
+type Target struct {
+	// Seeds are host:port addresses.
+	Seeds []string
+	// Brokers are the addresses in the cluster's metadata. Without them, the seeds' peers are guessed by port.
+	Brokers []string
+	// TLS takes TLS's framing off the bytes, so that they compare with fetch.min.bytes.
+	TLS bool
+	// Client may be empty.
+	Client model.Client
+}
+
+// Reading is the total over every consumer found. Its Group is empty, and of its counts only
+// Fetches and Bytes are known: a commit cannot be told from a small produce request.
+type Reading struct {
+	model.Observation
+	// Local has the local address of each fetch connection, in order.
+	Local []netip.AddrPort
+	// PerBroker is the most fetch connections to one broker. There are at least that many
+	// consumers, except with kafka-go, which connects once for each partition.
+	PerBroker int
+	// Owners counts the processes that hold them or, where /proc is closed, the users and cgroups.
+	Owners int
+}
+
+// kernel is the part of the operating system that a Source reads.
+type kernel interface {
+	// dump lists the connections to those remote ports.
+	dump(remote ports) ([]connection, error)
+	// closed returns the last counters of the connections to those ports that ended since the previous call.
+	closed(remote ports) []connection
+	// refresh reads one connection again.
+	refresh(c connection) (counters, error)
+	close()
+}
+
+// Source reads the counters. It is not safe for concurrent use.
+type Source struct {
+	open      func() (kernel, error)
+	kernel    kernel
+	processes processes
+	resolver  resolver
+	prober    prober
+
+	// tracked holds every connection of the last dump by cookie, and watched that dump's ports.
+	tracked map[uint64]*tracked
+	watched ports
+
+	fetches, bytes float64
+	last           time.Time
+	window         model.Window
+	// counting says that the last Collect gave a reading.
+	counting bool
+}
+
+// New returns a Source for the process pid and its descendants or, if pid is 0, for the whole
+// network namespace. It does no I/O.
+func New(pid int) *Source {
+	return &Source{
+		open:      openKernel,
+		processes: processes{root: "/proc", pid: pid},
+		resolver:  resolver{lookup: net.DefaultResolver.LookupNetIP},
+	}
+}
+
+// Close releases the Source's sockets.
+func (s *Source) Close() {
+	s.prober.stop()
+	if s.kernel != nil {
+		s.kernel.close()
+		s.kernel = nil
+	}
+}
+
+// Collect takes a reading. Recent is known from the second, and covers only stretches that were
+// counted in full: after a gap, Window is zero again.
+func (s *Source) Collect(ctx context.Context, now time.Time, target Target) (Reading, error) {
+	s.prober.stop()
+	reading, err := s.collect(ctx, now, target)
+	s.counting = err == nil
+	return reading, err
+}
+
+func (s *Source) collect(ctx context.Context, now time.Time, target Target) (Reading, error) {
+	first := s.tracked == nil
+	if err := s.update(target.ports()); err != nil {
+		s.tracked, s.watched = nil, nil
+		return Reading{}, err
+	}
+	elapsed := now.Sub(s.last)
+	previous := s.last
+	s.last = now
+	app := s.application(s.brokers(ctx, now, target), target)
+	sum := count(app, elapsed, target)
+	s.prober.start(s.kernel, app)
+	if err := s.check(app, first); err != nil {
+		return Reading{}, err
+	}
+
+	if sum.regrouped || sum.gap || !s.counting {
+		s.window = model.Window{}
+		if !first && !sum.gap {
+			s.window.Add(previous, s.totals())
+		}
+	}
+	s.fetches += sum.fetches
+	s.bytes += sum.bytes
+	reading := describe(app)
+	reading.Source, reading.At, reading.Totals = model.SourceSocket, now, s.totals()
+	reading.Recent, reading.Window = s.window.Add(now, reading.Totals)
+	reading.Caveat = strings.Join(caveats(app, sum, reading, target), "; ")
+	return reading, nil
+}
+
+func (s *Source) totals() model.Counts {
+	return model.Counts{Fetches: model.Some(s.fetches), Bytes: model.Some(s.bytes)}
+}
+
+func describe(app []*tracked) Reading {
+	var reading Reading
+	perBroker := map[netip.AddrPort]int{}
+	owners := map[owner]bool{}
+	for _, c := range app {
+		if c.fetching() {
+			reading.Local = append(reading.Local, c.local)
+			perBroker[c.remote]++
+			reading.PerBroker = max(reading.PerBroker, perBroker[c.remote])
+			owners[c.owner.owner] = true
+		}
+	}
+	slices.SortFunc(reading.Local, netip.AddrPort.Compare)
+	reading.Owners = len(owners)
+	return reading
+}
