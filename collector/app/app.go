@@ -1,0 +1,105 @@
+// Package app reads what an application publishes about its own consumers:
+// the Java client's metrics through Micrometer or the JMX exporter, and those
+// of polltune's hook.
+//
+// Counts come from differences of totals, because the client's own averages
+// mislead: its fetch size is uncompressed, and an idle consumer's idle ratio
+// is a half. What cannot be derived honestly stays unknown.
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/polltune/polltune/model"
+)
+
+// Source scrapes one endpoint. It is not safe for concurrent use.
+type Source struct {
+	endpoint *endpoint
+	cpu      cpuClock
+	// groupOf remembers members' groups, since a rebalance hides them for a while.
+	groupOf map[string]string
+	java    map[string]*javaGroup
+	hooked  map[string]*hookGroup
+}
+
+// New checks the URL, which may hold a user and password, and does not connect.
+func New(url string) (*Source, error) {
+	endpoint, err := newEndpoint(url)
+	if err != nil {
+		return nil, err
+	}
+	return &Source{endpoint: endpoint}, nil
+}
+
+// Close drops the idle connection.
+func (s *Source) Close() { s.endpoint.client.CloseIdleConnections() }
+
+// Collect scrapes once and returns an observation for each group that the
+// application consumes in, watched or not, sorted by name. Consumers whose
+// group cannot be told share one with an empty name. Rates and most means need
+// a second call. groups may be empty; it only helps to attribute client ids.
+func (s *Source) Collect(ctx context.Context, now time.Time, groups []*model.Group) ([]model.Observation, error) {
+	p, took, err := s.endpoint.scrape(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", s.endpoint.shown, err)
+	}
+	// A cold JVM can take a good part of a short window to answer.
+	now = now.Add(took)
+	cpu := s.cpu.read(now, p.process)
+	found := append(s.observeJava(now, p, groups, cpu), s.observeHooks(now, p, groups, cpu)...)
+	if len(found) == 0 {
+		return nil, fmt.Errorf("%s has no Kafka consumer metrics: the consumer has not started, or is not bound to Micrometer, the JMX exporter or polltune's hook", s.endpoint.shown)
+	}
+	slices.SortStableFunc(found, func(a, b model.Observation) int { return cmp.Compare(a.Group, b.Group) })
+	return found, nil
+}
+
+func (s *Source) observeJava(now time.Time, p *page, groups []*model.Group, cpu model.Maybe[float64]) []model.Observation {
+	s.groupOf = attribute(p, groups, s.groupOf)
+	clients := map[string]map[string]*javaClient{}
+	for id, group := range s.groupOf {
+		entry(clients, group, func() map[string]*javaClient { return map[string]*javaClient{} })[id] = p.clients[id]
+	}
+	timers := listenerTimers(p.containers, clients)
+	var found []model.Observation
+	present := map[string]*javaGroup{}
+	for name, members := range clients {
+		present[name] = cmp.Or(s.java[name], &javaGroup{})
+		found = append(found, present[name].observe(name, &javaReading{at: now, clients: members, timer: timers[name], cpu: cpu}))
+	}
+	s.java = present
+	return found
+}
+
+func (s *Source) observeHooks(now time.Time, p *page, groups []*model.Group, cpu model.Maybe[float64]) []model.Observation {
+	var found []model.Observation
+	present := map[string]*hookGroup{}
+	for name, series := range p.hooks {
+		// The hook escapes a name that is not valid UTF-8.
+		if i := slices.IndexFunc(groups, func(g *model.Group) bool { return model.Label(g.Name) == name }); i >= 0 {
+			name = groups[i].Name
+		}
+		present[name] = cmp.Or(s.hooked[name], &hookGroup{})
+		// A client with no group and no fetches only produces.
+		if seen := present[name].observe(now, name, series, cpu); name != "" || seen.Totals.Fetches.Value > 0 {
+			found = append(found, seen)
+		}
+	}
+	s.hooked = present
+	return found
+}
+
+// entry returns the map's value for key, adding a new one if there is none.
+func entry[V any](m map[string]V, key string, create func() V) V {
+	value, ok := m[key]
+	if !ok {
+		value = create()
+		m[key] = value
+	}
+	return value
+}

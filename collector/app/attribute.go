@@ -1,0 +1,71 @@
+package app
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/polltune/polltune/model"
+)
+
+// The client ids that Kafka's own libraries give their consumers.
+var (
+	defaultID = regexp.MustCompile(`^consumer-(.+)-\d+$`)
+	streamsID = regexp.MustCompile(`^(?:(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|.+)-StreamThread-\d+-consumer$`)
+	connectID = regexp.MustCompile(`^connector-consumer-(.+)-\d+$`)
+	// Streams reads its state stores with consumers that are in no group.
+	stateReaderID = regexp.MustCompile(`-(?:\d+-restore|global)-consumer$`)
+)
+
+// attribute returns the group of each Java consumer on the page, or "" where it cannot be told.
+func attribute(p *page, groups []*model.Group, earlier map[string]string) map[string]string {
+	local, anywhere := map[string][]string{}, map[string][]string{}
+	for _, group := range groups {
+		for _, member := range group.Members {
+			if id := member.ClientID; p.clients[id] != nil {
+				anywhere[id] = append(anywhere[id], group.Name)
+				if member.Local {
+					local[id] = append(local[id], group.Name)
+				}
+			}
+		}
+	}
+	var tagged []string
+	for _, c := range p.containers {
+		tagged = append(tagged, c.group)
+	}
+	groupOf := map[string]string{}
+	for id, client := range p.clients {
+		// Producers and admin clients have a start time too.
+		if !client.values[fetchTotal].Known || stateReaderID.MatchString(id) {
+			continue
+		}
+		groupOf[id] = cmp.Or(sole(local[id]), sole(anywhere[id]), earlier[id], groupInID(id))
+		if groupOf[id] == "" && client.spring {
+			groupOf[id] = sole(tagged)
+		}
+	}
+	return groupOf
+}
+
+// sole returns the name that all are, or "".
+func sole(names []string) string {
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return name != names[0] }) {
+		return ""
+	}
+	return names[0]
+}
+
+func groupInID(id string) string {
+	if match := streamsID.FindStringSubmatch(id); match != nil {
+		return match[1]
+	}
+	if match := connectID.FindStringSubmatch(id); match != nil {
+		return "connect-" + match[1]
+	}
+	// A consumer without a group is consumer-null-1.
+	if match := defaultID.FindStringSubmatch(id); match != nil && match[1] != "null" {
+		return match[1]
+	}
+	return ""
+}

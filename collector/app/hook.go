@@ -1,0 +1,110 @@
+package app
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/polltune/polltune/internal/meter"
+	"github.com/polltune/polltune/model"
+)
+
+const hookOrigin = "the running client"
+
+// hookSeries merges the series of one group's hooked clients.
+type hookSeries struct {
+	values map[string]model.Maybe[float64]
+	// buckets holds cumulative counts by histogram and upper bound.
+	buckets   map[string]map[float64]uint64
+	settings  model.Settings
+	clientIDs []string
+	version   string
+}
+
+func newHookSeries() *hookSeries {
+	return &hookSeries{values: map[string]model.Maybe[float64]{}, buckets: map[string]map[float64]uint64{}, settings: model.Settings{}}
+}
+
+func (h *hookSeries) add(s sample) {
+	switch name := s.name; {
+	case name == meter.ClientInfo:
+		h.clientIDs = append(h.clientIDs, s.label(meter.ClientIDLabel))
+		h.version = s.label("version")
+	case name == meter.NumberSetting:
+		h.set(s.label("name"), model.Setting{Number: model.Some(int64(s.value))})
+	case name == meter.TextSetting:
+		h.set(s.label("name"), model.Setting{Text: s.label("value")})
+	case strings.HasSuffix(name, "_bucket"):
+		if bound, err := strconv.ParseFloat(s.label("le"), 64); err == nil && math.Abs(bound) <= math.MaxFloat64 {
+			entry(h.buckets, name, func() map[float64]uint64 { return map[float64]uint64{} })[bound] += uint64(s.value)
+		}
+	case strings.HasSuffix(name, "_total"), strings.HasSuffix(name, "_sum"), strings.HasSuffix(name, "_count"):
+		h.values[name] = model.Some(h.values[name].Value + s.value)
+	default:
+		h.values[name] = larger(h.values[name], model.Some(s.value))
+	}
+}
+
+// set makes a setting unknown if the group's clients disagree on it.
+func (h *hookSeries) set(name string, setting model.Setting) {
+	setting.Basis, setting.Origin = model.Given, hookOrigin
+	if other, ok := h.settings[model.Key(name)]; ok && other != setting {
+		setting = model.Setting{Basis: model.Unknown, Origin: "the running clients, which differ"}
+	}
+	h.settings[model.Key(name)] = setting
+}
+
+func (h *hookSeries) reading() meter.Reading {
+	var reading meter.Reading
+	for _, figure := range reading.Figures() {
+		*figure.Value = h.values[figure.Name]
+	}
+	for _, d := range reading.Distributions() {
+		buckets := h.buckets[d.Name+"_bucket"]
+		d.Bounds = slices.Sorted(maps.Keys(buckets))
+		for _, bound := range d.Bounds {
+			d.Cumulative = append(d.Cumulative, buckets[bound])
+		}
+		d.Count, d.Sum = uint64(h.values[d.Name+"_count"].Value), h.values[d.Name+"_sum"].Value
+		d.RecentMax = h.values[d.Name+meter.RecentMaxSuffix]
+	}
+	return reading
+}
+
+// hookGroup follows one group's hooked clients from scrape to scrape.
+type hookGroup struct {
+	observer meter.Observer
+	// newest and members tell when the clients have changed, which the counters may not show.
+	newest  model.Maybe[float64]
+	members int
+}
+
+func (g *hookGroup) observe(now time.Time, group string, series *hookSeries, cpu model.Maybe[float64]) model.Observation {
+	if newest, members := series.values[meter.StartTime], len(series.clientIDs); newest != g.newest || members != g.members {
+		*g = hookGroup{newest: newest, members: members}
+	}
+	reading := series.reading()
+	reading.CPUSeconds = cpu
+	seen := g.observer.Observe(now, reading)
+	slices.Sort(series.clientIDs)
+	seen.Source, seen.Group, seen.Members, seen.ClientIDs = model.SourceHook, group, model.Some(g.members), slices.Compact(series.clientIDs)
+	// Polls on the embedded client go unseen, so no polls does not mean no records.
+	if seen.Histograms.PollDuration.Count == 0 {
+		seen.Totals.Records, seen.Totals.Polls = model.Maybe[float64]{}, model.Maybe[float64]{}
+		seen.Recent.Records, seen.Recent.Polls = model.Maybe[float64]{}, model.Maybe[float64]{}
+		if seen.Recent.Fetches.Value > 0 {
+			seen.Caveat = "no poll has returned: either no record has come, or the application polls the kgo.Client inside its hook.Client"
+		}
+	}
+	commits, polls := seen.Recent.Commits.Value, seen.Recent.Polls.Value
+	byHand := series.settings[model.EnableAutoCommit].Text == "false"
+	seen.Consumer = &model.Consumer{
+		Group: group, Client: model.FranzGo, ClientBasis: "polltune's hook", ClientVersion: series.version,
+		Settings: series.settings, Described: true,
+		CommitsEveryPoll: polls > 0 && commits >= 0.9*polls && (byHand || commits > seen.Window.Seconds()*float64(g.members)),
+	}
+	return seen
+}
