@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // Cluster is what the group source saw in one collection.
 type Cluster struct {
@@ -12,6 +16,19 @@ type Cluster struct {
 	Groups []*Group
 	// RoundTrip is the quickest request to the slowest broker.
 	RoundTrip Maybe[time.Duration]
+	// Warnings name what made this collection partial, such as a silent broker or a denied topic.
+	Warnings []string
+	// FutureTimestamps counts the records found stamped ahead of this machine's clock since the start.
+	FutureTimestamps int64
+}
+
+// Group returns the named group, or nil.
+func (c *Cluster) Group(name string) *Group {
+	i, found := slices.BinarySearchFunc(c.Groups, name, func(g *Group, name string) int { return cmp.Compare(g.Name, name) })
+	if !found {
+		return nil
+	}
+	return c.Groups[i]
 }
 
 // Broker is one node of the cluster.
@@ -68,12 +85,52 @@ type Group struct {
 	// ProtocolType is consumer, connect, empty or the like.
 	ProtocolType string
 	Assignor     string
-	State        string
-	Members      []Member
+	// State is empty when the members could not be read; Members is then unknown, not none.
+	State   string
+	Members []Member
 	// Partitions is the union of committed, assigned and subscribed partitions, sorted.
 	Partitions []GroupPartition
 	// Problem says why the group could not be read: it does not exist, or access is denied.
 	Problem string
+
+	// Topics divides Partitions by topic.
+	Topics []GroupTopic
+	// LagSummary leaves out the topics that the group has left.
+	LagSummary
+	Rebalances Rebalances
+	// Watched is how long the history behind Status and Backlog runs.
+	Watched time.Duration
+}
+
+// Rebalancing reports whether partitions were changing hands at the collection.
+func (g *Group) Rebalancing() bool {
+	switch g.State {
+	case "PreparingRebalance", "CompletingRebalance", "AwaitingSync", "Assigning", "Reconciling":
+		return true
+	}
+	return false
+}
+
+// Rebalances counts what collections have shown of a group's rebalances.
+type Rebalances struct {
+	// Total is a lower bound where the members do not give their generation.
+	Total int64
+	// Recent is the part of Total within RecentRebalances.
+	Recent int64
+	// Time adds up the intervals that ended with the group rebalancing.
+	Time time.Duration
+}
+
+// RecentRebalances is the span of Rebalances.Recent.
+const RecentRebalances = 10 * time.Minute
+
+// GroupTopic is a group's position in one topic.
+type GroupTopic struct {
+	Name       string
+	Partitions []GroupPartition
+	// Left is set when the group has members and none subscribes to the topic: only old commits remain.
+	Left bool
+	LagSummary
 }
 
 // Member is one consumer of a group.
@@ -98,4 +155,9 @@ type GroupPartition struct {
 	Lag Maybe[int64]
 	// CommitRate is the growth of Commit per second; it needs two commits.
 	CommitRate Maybe[float64]
+	// Age is that of the oldest unread record, or a lower bound if Flags has AgeIsLowerBound.
+	Age     Maybe[time.Duration]
+	Status  Status
+	Backlog Backlog
+	Flags   LagFlags
 }

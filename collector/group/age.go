@@ -1,0 +1,301 @@
+package group
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/polltune/polltune/collector/logread"
+	"github.com/polltune/polltune/model"
+)
+
+const (
+	// maxPasses bounds a collection's fetches from one broker. It takes several when groups
+	// stand at different offsets of a partition, or a batch is larger than expected.
+	maxPasses = 4
+	// fetchBytes bounds the memory of one response, but for a first batch that is larger.
+	fetchBytes    = 1 << 20
+	leastReadSize = 512
+	// partitionFraming is roughly what a response spends on a partition besides its records.
+	partitionFraming = 48
+	// retryAfter is the wait before a denied topic or an unreadable batch is tried again.
+	retryAfter = 10 * time.Minute
+	// recheckAfter is when a cached record is read again, as compaction may have removed it.
+	recheckAfter = time.Hour
+	// skewTolerance is how far ahead a timestamp may be before it counts as a clock's fault.
+	skewTolerance = time.Second
+)
+
+// recordTime caches the search for the oldest unread record: the offsets from
+// `from` up to `next` hold none. A stuck consumer therefore costs one fetch.
+type recordTime struct {
+	from, next int64
+	// timestamp is that of the record at next, in Unix milliseconds; 0 while
+	// the search is unfinished, and noTimestamp if the record gave none.
+	timestamp int64
+	expires   moment
+}
+
+const noTimestamp = -1
+
+func (r *recordTime) covers(position int64) bool {
+	return r.expires != 0 && r.from <= position && position <= r.next
+}
+
+// age gives the age of the oldest unread record, by the best method at hand.
+func (p *progress) age(position int64, s sight, now instant) (model.Maybe[time.Duration], model.LagFlags) {
+	cached := p.record.covers(position)
+	switch {
+	case s.unread == 0:
+		return model.Some[time.Duration](0), 0
+	case cached && p.record.timestamp > 0:
+		return model.Some(time.Duration(max(0, now.unixMilli-p.record.timestamp)) * time.Millisecond), 0
+	case cached && p.record.timestamp == 0 && p.record.next >= s.end:
+		return model.Some[time.Duration](0), model.OnlyMarkers
+	case cached && p.record.next > position:
+		// The time since the markers were written says nothing of the record after them.
+		s.waited = p.history().readAt - p.firstSeen(p.record.next).at
+	case s.unread == 1 && (!cached || p.record.timestamp == 0):
+		return model.Maybe[time.Duration]{}, model.MaybeMarker
+	}
+	if s.waited > 0 {
+		return model.Some(s.waited), model.AgeIsLowerBound
+	}
+	return model.Maybe[time.Duration]{}, 0
+}
+
+// search is one group's want of a timestamp in one partition.
+type search struct {
+	*progress
+	// end is where the group's readable offsets stop.
+	end    int64
+	unread int64
+	waited time.Duration
+	local  bool
+	// pastStable is set for a consumer that reads into open transactions.
+	pastStable bool
+}
+
+func (w *search) done() bool { return w.record.timestamp != 0 || w.record.next >= w.end }
+
+// readTimestamps fetches the oldest unread records that are not cached, the worst lag first, as far as the budget goes.
+func (s *Source) readTimestamps(ctx context.Context, r *round, cluster *model.Cluster, readings []*reading, now instant) {
+	searches := wantedTimestamps(readings, now.moment)
+	slices.SortFunc(searches, func(a, b search) int {
+		switch {
+		case a.waited != b.waited:
+			return cmp.Compare(b.waited, a.waited)
+		case a.local && !b.local:
+			return -1
+		case b.local && !a.local:
+			return 1
+		}
+		return cmp.Compare(b.unread, a.unread)
+	})
+	reader := timestampReader{source: s, round: r, cluster: cluster, now: now, failed: map[int32]bool{}}
+	for pass := 0; pass < maxPasses && len(searches) > 0 && reader.pass(ctx, searches); pass++ {
+		searches = slices.DeleteFunc(searches, func(w search) bool { return w.done() || w.log.unreadableUntil > now.moment })
+	}
+	for _, log := range s.logs {
+		if log.unreadableUntil > now.moment {
+			r.warn("lag in seconds is only a lower bound, and a transaction marker counts as a record: " + log.unreadable.Error())
+		}
+	}
+}
+
+func wantedTimestamps(readings []*reading, now moment) (searches []search) {
+	for _, g := range readings {
+		if g.Problem != "" {
+			continue
+		}
+		// The caller marks local members after a collection, so the last one's marks are used.
+		local := map[string]bool{}
+		for _, member := range g.history.members {
+			if member.Local {
+				local[member.ID] = true
+			}
+		}
+		for i := range g.Partitions {
+			row, past := &g.Partitions[i], &g.history.partitions[i]
+			if row.Lag.Value == 0 || past.log.unreadableUntil > now {
+				continue
+			}
+			log := past.state()
+			position, held := row.Position(log).Value, row.Held(log).Value
+			if !past.record.covers(position) || past.record.expires < now {
+				past.record = recordTime{from: position, next: position, expires: now + recheckAfter}
+			}
+			w := search{progress: past, end: log.End.Value - held, unread: row.Lag.Value - held, pastStable: position > log.Stable.Or(-1)}
+			if !w.done() {
+				w.waited, w.local = past.waited(position), row.Owner.Known && local[g.Members[row.Owner.Value].ID]
+				searches = append(searches, w)
+			}
+		}
+	}
+	return searches
+}
+
+// timestampReader is one collection's fetching.
+type timestampReader struct {
+	source  *Source
+	round   *round
+	cluster *model.Cluster
+	now     instant
+	decoder recordDecoder
+	failed  map[int32]bool
+}
+
+// fetch is one request and, for each partition in it, the searches that it serves.
+type fetch struct {
+	logread.Request
+	searches map[model.TopicPartition][]*search
+}
+
+// pass sends each broker one fetch for each isolation level, and reports whether another pass could get further.
+func (t *timestampReader) pass(ctx context.Context, searches []search) bool {
+	fetches := t.plan(searches)
+	for _, f := range fetches {
+		ctx, cancel := requestContext(ctx)
+		parts, err := t.source.options.Reader.Fetch(ctx, f.Request)
+		cancel()
+		switch {
+		case errors.Is(err, logread.ErrBudget), errors.Is(err, logread.ErrThrottled):
+			return false
+		case err != nil:
+			// Only the first partition may pass the limits, so an oversized response is its doing.
+			t.failed[f.Broker] = unreachable(err)
+			if !unreachable(err) {
+				for _, w := range f.searches[f.From[0].TopicPartition] {
+					w.giveUp(t.now.moment)
+				}
+			}
+			t.round.warn(fmt.Sprintf("lag in seconds is only a lower bound for some partitions: %v", err))
+		}
+		for _, part := range parts {
+			t.use(part, f.searches[part.TopicPartition])
+		}
+	}
+	return len(fetches) > 0 && !t.decoder.tired()
+}
+
+// plan spends the available bytes on the searches in order.
+func (t *timestampReader) plan(searches []search) (fetches []*fetch) {
+	reader := t.source.options.Reader
+	requests, bytes := reader.Available()
+	for i := range searches {
+		w := &searches[i]
+		tp := model.TopicPartition{Topic: w.log.name, Partition: w.partition}
+		broker := reader.ServingBroker(t.cluster, tp)
+		if broker == model.NoLeader || t.failed[broker] || t.round.silent[broker] != nil {
+			continue
+		}
+		at := slices.IndexFunc(fetches, func(f *fetch) bool { return f.Broker == broker && f.ReadCommitted != w.pastStable })
+		size := cmp.Or(w.history().readSize, w.log.readSize, leastReadSize)
+		if at >= 0 {
+			if others := fetches[at].searches[tp]; others != nil {
+				// A request names a partition once; its batch serves every group that stands in it.
+				fetches[at].searches[tp] = append(others, w)
+				continue
+			}
+			if fetches[at].MaxBytes+size > fetchBytes {
+				continue
+			}
+		}
+		// The topic's name is counted each time, as the order does not keep topics together.
+		if bytes -= int64(size) + 2*partitionFraming + int64(len(tp.Topic)); bytes < 0 || at < 0 && len(fetches) == requests {
+			break
+		}
+		if at < 0 {
+			at = len(fetches)
+			fetches = append(fetches, &fetch{
+				Request:  logread.Request{Broker: broker, ReadCommitted: !w.pastStable},
+				searches: map[model.TopicPartition][]*search{},
+			})
+		}
+		f := fetches[at]
+		f.From = append(f.From, logread.Position{TopicPartition: tp, Offset: w.record.next, MaxBytes: size})
+		f.MaxBytes += size
+		f.searches[tp] = []*search{w}
+	}
+	for _, f := range fetches {
+		// The worst stays first, where it is sure of a whole batch.
+		slices.SortFunc(f.From[1:], func(a, b logread.Position) int { return a.Compare(b.TopicPartition) })
+	}
+	return fetches
+}
+
+// use advances the searches with one partition's data, and fits the next read to its batches.
+func (t *timestampReader) use(part logread.Part, searches []*search) {
+	if len(searches) == 0 || part.Redirected {
+		return
+	}
+	lead := searches[0]
+	if errors.Is(part.Err, kerr.TopicAuthorizationFailed) {
+		lead.log.unreadableUntil, lead.log.unreadable = t.now.moment+retryAfter, part.Err
+	}
+	if part.Err != nil {
+		return
+	}
+	asked, from := cmp.Or(lead.history().readSize, lead.log.readSize, leastReadSize), lead.record.next
+	for _, w := range searches {
+		if w.record.next >= from && !t.decoder.tired() {
+			t.scan(w, part)
+		}
+	}
+	size := min(4*asked, fetchBytes) // the batch did not fit, or a run of aborted ones went past the limit
+	if lead.done() {
+		for batch := range logread.Batches(part.Data) {
+			size = min(max(int32(len(batch)+len(batch)/4), asked-asked/4, leastReadSize), fetchBytes)
+			lead.log.readSize = size
+			break
+		}
+	}
+	lead.history().readSize = size
+}
+
+// scan moves a search through the batches until it meets a record that the consumer would be given.
+func (t *timestampReader) scan(w *search, part logread.Part) {
+	aborted := slices.Clone(part.Aborted)
+	for batch := range logread.Batches(part.Data) {
+		open := func(a abortedTransaction) bool {
+			return a.ProducerID == batch.Producer() && a.FirstOffset <= batch.BaseOffset()
+		}
+		kind := batch.Kind()
+		if kind.Marker() {
+			aborted = slices.DeleteFunc(aborted, open)
+		}
+		if batch.NextOffset() <= w.record.next {
+			continue
+		}
+		if batch.BaseOffset() >= w.end {
+			w.record.next = w.end
+			return
+		}
+		if kind == model.PlainBatch || kind == model.TransactionalBatch && !slices.ContainsFunc(aborted, open) {
+			record, found, err := t.decoder.firstFrom(batch, w.record.next)
+			if err != nil {
+				w.giveUp(t.now.moment)
+				return
+			}
+			if found {
+				w.record.next, w.record.timestamp = record.offset, record.timestamp
+				if record.timestamp <= 0 {
+					w.record.timestamp = noTimestamp
+				} else if record.timestamp-skewTolerance.Milliseconds() > t.now.unixMilli+(t.round.now()-t.now.moment).Milliseconds() {
+					t.source.futureTimestamps++
+				}
+				return
+			}
+		}
+		w.record.next = batch.NextOffset()
+	}
+}
+
+func (w *search) giveUp(now moment) {
+	w.record.timestamp, w.record.expires = noTimestamp, now+retryAfter
+}

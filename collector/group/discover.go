@@ -1,0 +1,261 @@
+package group
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/polltune/polltune/model"
+)
+
+// discover returns the groups to read, sorted by name.
+func (s *Source) discover(ctx context.Context, r *round) ([]*reading, error) {
+	var readings []*reading
+	add := func(name string) *groupHistory {
+		history := s.groups[name]
+		if history == nil {
+			history = &groupHistory{coordinator: noBroker}
+		}
+		readings = append(readings, &reading{Group: &model.Group{Name: name}, history: history})
+		return history
+	}
+	if len(s.options.Groups) > 0 {
+		for _, name := range s.options.Groups {
+			add(name)
+		}
+		return readings, nil
+	}
+
+	listed, answered, err := listGroups(ctx, r)
+	if len(answered) == 0 {
+		return nil, fmt.Errorf("list the groups: %w", err)
+	}
+	if err != nil {
+		r.warn("groups may be missing: " + err.Error())
+	}
+	for name, listing := range listed {
+		if s.options.GroupFilter.passes(name) && s.options.Shard.holds(name) {
+			history := add(name)
+			history.coordinator = listing.broker
+			history.kind = cmp.Or(listing.kind, history.kind)
+		}
+	}
+	for name, history := range s.groups {
+		// A group does not vanish because its coordinator does.
+		if _, ok := listed[name]; !ok && !answered[history.coordinator] {
+			add(name)
+		}
+	}
+	switch {
+	case len(listed) == 0:
+		r.warn("the cluster lists no group: it has none, or this principal lacks Describe on them; --group reads a group that is not listed")
+	case len(readings) == 0:
+		r.warn(fmt.Sprintf("none of the %d listed groups passes the filters and the shard", len(listed)))
+	}
+	slices.SortFunc(readings, func(a, b *reading) int { return cmp.Compare(a.Name, b.Name) })
+	return readings, nil
+}
+
+type listing struct {
+	broker int32
+	// kind is empty before Kafka 3.8.
+	kind string
+}
+
+// listGroups asks every broker; err is the first failure, and can accompany results.
+func listGroups(ctx context.Context, r *round) (listed map[string]listing, answered map[int32]bool, err error) {
+	responses := make([]*kmsg.ListGroupsResponse, len(r.brokers))
+	errs := make([]error, len(r.brokers))
+	var brokers sync.WaitGroup
+	for i, b := range r.brokers {
+		brokers.Go(func() {
+			responses[i], errs[i] = ask[*kmsg.ListGroupsResponse](ctx, r, b.ID, kmsg.NewPtrListGroupsRequest())
+		})
+	}
+	brokers.Wait()
+
+	listed, answered = map[string]listing{}, map[int32]bool{}
+	for i, b := range r.brokers {
+		if errs[i] != nil {
+			continue
+		}
+		if refusal := kerr.ErrorForCode(responses[i].ErrorCode); refusal != nil {
+			errs[i] = fmt.Errorf("%s: %w", r.brokerName(b.ID), refusal)
+			continue
+		}
+		answered[b.ID] = true
+		for _, g := range responses[i].Groups {
+			listed[g.Group] = listing{broker: b.ID, kind: strings.ToLower(g.GroupType)}
+		}
+	}
+	if len(r.brokers) == 0 {
+		return nil, nil, errors.New("the cluster names no broker")
+	}
+	return listed, answered, cmp.Or(errs...)
+}
+
+// readGroups reads each group's members and commits from its coordinator, and follows a coordinator that moves.
+func (s *Source) readGroups(ctx context.Context, r *round, readings []*reading) {
+	pending := readings
+	for attempt := 0; attempt < maxAttempts && len(pending) > 0; attempt++ {
+		pause(ctx, attempt)
+		for _, g := range pending {
+			*g = reading{Group: &model.Group{Name: g.Name}, history: g.history}
+		}
+		findCoordinators(ctx, r, where(pending, func(g *reading) bool { return g.history.coordinator == noBroker }))
+		work := map[int32][]*reading{}
+		for _, g := range where(pending, sound) {
+			work[g.history.coordinator] = append(work[g.history.coordinator], g)
+		}
+		eachBroker(work, func(broker int32, groups []*reading) {
+			describe(ctx, r, broker, groups)
+			readCommits(ctx, r, broker, where(groups, sound), s.options.TopicFilter)
+		})
+		pending = where(pending, func(g *reading) bool { return g.err != nil && !errors.Is(g.err, kerr.GroupAuthorizationFailed) })
+		for _, g := range pending {
+			g.history.coordinator = noBroker
+		}
+	}
+	for _, g := range readings {
+		switch {
+		case errors.Is(g.err, kerr.GroupAuthorizationFailed):
+			g.Problem = fmt.Sprintf("access denied: this principal needs Describe on group %q", g.Name)
+		case g.err != nil:
+			g.Problem = fmt.Sprintf("the coordinator of group %q did not answer: %v", g.Name, g.err)
+		case g.missing && len(g.Partitions) == 0:
+			g.Problem = fmt.Sprintf("group %q does not exist", g.Name)
+			*g.history = groupHistory{coordinator: g.history.coordinator, suggestion: g.history.suggestion}
+		case g.missing:
+			// Event Hubs keeps the commits of a stopped group that it no longer describes.
+			g.missing, g.State = false, "Empty"
+		}
+	}
+}
+
+func findCoordinators(ctx context.Context, r *round, groups []*reading) {
+	for len(groups) > 0 {
+		request := kmsg.NewPtrFindCoordinatorRequest()
+		request.CoordinatorKey, request.CoordinatorKeys = groups[0].Name, names(groups)
+		response, err := ask[*kmsg.FindCoordinatorResponse](ctx, r, r.contact, request)
+		if err != nil {
+			fail(groups, err)
+			return
+		}
+		asked := groups
+		if response.Version < 4 { // one group a request before Kafka 3.0
+			asked = groups[:1]
+			response.Coordinators = []kmsg.FindCoordinatorResponseCoordinator{{Key: groups[0].Name, NodeID: response.NodeID, ErrorCode: response.ErrorCode}}
+		}
+		fail(asked, errOmitted)
+		for _, c := range response.Coordinators {
+			if g := find(asked, c.Key); g != nil {
+				if g.err = kerr.ErrorForCode(c.ErrorCode); g.err == nil {
+					g.history.coordinator = c.NodeID
+				}
+			}
+		}
+		groups = groups[len(asked):]
+	}
+}
+
+var errOmitted = errors.New("the response leaves the group out")
+
+// suggestNames adds likely spellings to the problem of a named group that does not exist.
+// It lists the groups once, so that a sidecar's cost does not follow the size of the cluster.
+func (s *Source) suggestNames(ctx context.Context, r *round, readings []*reading) {
+	if len(s.options.Groups) == 0 {
+		return
+	}
+	existing := sync.OnceValue(func() []string {
+		listed, _, _ := listGroups(ctx, r) // a hint is optional
+		return slices.Sorted(maps.Keys(listed))
+	})
+	for _, g := range readings {
+		if !g.missing {
+			continue
+		}
+		if g.history.suggestion == nil {
+			g.history.suggestion = new(suggest(g.Name, existing()))
+		}
+		g.Problem += *g.history.suggestion
+	}
+}
+
+// suggest names up to three groups that are spelt nearly like name, or all if there are so few.
+func suggest(name string, existing []string) string {
+	const most = 3
+	near := slices.DeleteFunc(slices.Clone(existing), func(other string) bool { return !resembles(name, other) })
+	switch {
+	case len(near) > 0:
+		return "; did you mean " + quoted(near[:min(len(near), most)]) + "?"
+	case len(existing) > 0 && len(existing) <= most:
+		return "; the cluster lists " + quoted(existing)
+	}
+	return ""
+}
+
+// resembles allows for case, one typing slip, and a prefix or suffix left off.
+func resembles(a, b string) bool {
+	a, b = strings.ToLower(a), strings.ToLower(b)
+	if min(len(a), len(b)) > 2 && (strings.Contains(a, b) || strings.Contains(b, a)) {
+		return true
+	}
+	shared := 0
+	for ; a != "" && b != "" && a[0] == b[0]; shared++ {
+		a, b = a[1:], b[1:]
+	}
+	for ; a != "" && b != "" && a[len(a)-1] == b[len(b)-1]; shared++ {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return max(len(a), len(b)) <= min(2, shared)
+}
+
+func quoted(names []string) string {
+	parts := make([]string, len(names))
+	for i, name := range names {
+		parts[i] = fmt.Sprintf("%q", name)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// where keeps the order, on which find relies.
+func where(groups []*reading, keep func(*reading) bool) (kept []*reading) {
+	for _, g := range groups {
+		if keep(g) {
+			kept = append(kept, g)
+		}
+	}
+	return kept
+}
+
+func sound(g *reading) bool { return g.err == nil }
+
+func find(sorted []*reading, name string) *reading {
+	i, found := slices.BinarySearchFunc(sorted, name, func(g *reading, name string) int { return cmp.Compare(g.Name, name) })
+	if !found {
+		return nil
+	}
+	return sorted[i]
+}
+
+func names(groups []*reading) []string {
+	list := make([]string, len(groups))
+	for i, g := range groups {
+		list[i] = g.Name
+	}
+	return list
+}
+
+func fail(groups []*reading, err error) {
+	for _, g := range groups {
+		g.err = err
+	}
+}

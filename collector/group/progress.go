@@ -1,0 +1,193 @@
+package group
+
+import (
+	"time"
+
+	"github.com/polltune/polltune/model"
+)
+
+const (
+	// firstPatience is how long records may wait for a commit until the group's own rhythm
+	// is known. The slowest common default is Connect's, a commit a minute.
+	firstPatience = 90 * time.Second
+	// After that the limit is three of its recent waits, within these bounds.
+	leastPatience = 30 * time.Second
+	mostPatience  = 30 * time.Minute
+
+	// A backlog is at least this much work that a commit left undone,
+	backlogWork = 5 * time.Second
+	// and either this many offsets or one that has waited leastPatience: fewer may just be in flight.
+	backlogOffsets = 10
+	// trendMemory is how long a trend stands without fresh evidence.
+	trendMemory = 5 * time.Minute
+	// rewindMemory is how long a partition counts as rewound, unless it regains its place sooner.
+	rewindMemory = 5 * time.Minute
+)
+
+// progress is the history of one group in one partition.
+//
+// Committed lag is a sawtooth, and collections fall anywhere on it, so no verdict rests on lag
+// at an arbitrary moment. When a commit has moved, it was made after the last collection. Whatever
+// was in the log at that collection and is still uncommitted was then truly unread.
+type progress struct {
+	logRef
+	// last is the commit and lastEnd the readable end at the last collection.
+	last    mark
+	lastEnd int64
+	// waitingSince is when records began to wait on the present commit, or 0.
+	waitingSince moment
+	committed    rateWindow
+	// seen is the oldest known sight of the log reaching past the position.
+	seen mark
+	// pivot is the lag at the last change of more than the sawtooth's height.
+	pivot       mark
+	rewoundFrom mark
+	record      recordTime
+	// rate is the commit rate at the last commit.
+	rate float32
+	// waits are the last two waits that ended in a commit, in seconds, rounded up.
+	waits       [2]uint16
+	truncations uint16
+	backlog     model.Backlog
+	trend       model.Backlog
+	// cleanPivot is set if the pivot was taken just after a commit.
+	cleanPivot bool
+	// uncommitted is set if the last collection found no commit.
+	uncommitted bool
+}
+
+// sight is what one collection shows of a group in a partition.
+type sight struct {
+	at     moment
+	commit int64
+	// end is where the consumer has to stop, and unread how many offsets it has to go.
+	end, unread int64
+	produceRate model.Maybe[float64]
+	// waited is the least time that the oldest unread offset has been in the log.
+	waited time.Duration
+	// age is the oldest unread record's by its timestamp, which may be an event's time.
+	age model.Maybe[time.Duration]
+	// deserted is set when the group's consumers have left the partition, and unowned when nobody is known to hold it.
+	deserted, unowned bool
+}
+
+// verdict is what history makes of a sight.
+type verdict struct {
+	status     model.Status
+	backlog    model.Backlog
+	commitRate model.Maybe[float64]
+	moved      bool
+}
+
+func (p *progress) observe(now sight) verdict {
+	first := p.last.at == 0
+	moved := !first && now.commit != p.last.offset
+	switch {
+	case first:
+		p.pivot = mark{now.unread, now.at}
+	case now.commit < p.last.offset:
+		p.rewoundFrom = mark{max(p.last.offset, p.rewoundFrom.offset), now.at}
+		p.committed, p.rate = rateWindow{}, 0
+		p.pivot, p.cleanPivot, p.trend, p.backlog = mark{now.unread, now.at}, true, model.BacklogUnknown, model.BacklogUnknown
+	case moved && p.waitingSince != 0:
+		p.waits = [2]uint16{uint16(min(now.at-p.waitingSince, mostPatience)/time.Second) + 1, p.waits[0]}
+	}
+	if now.unread == 0 {
+		p.waitingSince = 0
+	} else if moved || p.waitingSince == 0 {
+		p.waitingSince = now.at
+	}
+	overdue := p.waitingSince != 0 && now.at-p.waitingSince >= p.patience()
+
+	v := verdict{moved: moved}
+	v.commitRate = p.committed.observe(mark{now.commit, now.at}, moved || overdue || now.unread == 0)
+	if moved {
+		p.rate = float32(v.commitRate.Value)
+	} else if p.rate > 0 && now.unread > 0 && !overdue && p.committed.newer != p.committed.older {
+		v.commitRate = model.Some(float64(p.rate)) // the next commit is not due yet
+	}
+	p.updateBacklog(now, v, overdue)
+	v.backlog, v.status = p.backlog, p.status(now, overdue)
+	p.last, p.lastEnd = mark{now.commit, now.at}, now.end
+	return v
+}
+
+func (p *progress) patience() time.Duration {
+	if p.waits[1] == 0 {
+		return max(firstPatience, 3*time.Duration(p.waits[0])*time.Second)
+	}
+	return min(max(3*time.Duration(max(p.waits[0], p.waits[1]))*time.Second, leastPatience), mostPatience)
+}
+
+func (p *progress) updateBacklog(now sight, v verdict, overdue bool) {
+	step := now.at - p.last.at
+	switch {
+	case now.unread == 0:
+		p.backlog, p.trend, p.pivot, p.cleanPivot = model.BacklogNone, model.BacklogUnknown, mark{0, now.at}, true
+	case v.moved && v.commitRate.Known:
+		p.updateTrend(now, v.commitRate.Value, step)
+		left := min(p.lastEnd-now.commit, now.unread)
+		p.backlog = model.BacklogNone
+		if float64(left) > v.commitRate.Value*backlogWork.Seconds() && (left >= backlogOffsets || now.waited >= step+leastPatience) {
+			p.backlog = model.BacklogSteady
+			if p.trend != model.BacklogUnknown {
+				p.backlog = p.trend
+			}
+		}
+	case overdue || now.deserted || !p.backlog.Real() && p.waits[0] == 0 && p.last.at != 0 && now.longUnread():
+		p.backlog = model.BacklogSteady
+		if now.produceRate.Value > 0 {
+			p.backlog = model.BacklogGrowing
+		}
+	}
+}
+
+// longUnread judges, before any commit has been seen, that no usual commit interval explains the lag.
+// The timestamp alone would not do, as it may be an event's; nor would the rate, as traffic may come in bursts.
+func (s sight) longUnread() bool {
+	byRate := float64(s.unread) > s.produceRate.Value*firstPatience.Seconds()
+	if s.age.Known {
+		return byRate && s.age.Value > firstPatience && s.waited > 0
+	}
+	return byRate && s.produceRate.Value > 0 && s.unread >= 100*backlogOffsets
+}
+
+// updateTrend follows the lag just after commits. Such a lag is too high by at most the traffic of one
+// step, so only a greater change counts: at 100 offsets a second and 15 s steps, one of over 1,500.
+func (p *progress) updateTrend(now sight, commitRate float64, step time.Duration) {
+	noise := max(min(commitRate, now.produceRate.Value)*step.Seconds(), backlogOffsets)
+	change := float64(now.unread - p.pivot.offset)
+	switch {
+	case change > noise:
+		p.trend = model.BacklogGrowing
+	case change < -noise && (p.cleanPivot || now.produceRate.Value == 0):
+		p.trend = model.BacklogShrinking
+	case p.cleanPivot:
+		if now.at-p.pivot.at > trendMemory {
+			p.trend = model.BacklogUnknown
+		}
+		return
+	}
+	p.pivot, p.cleanPivot = mark{now.unread, now.at}, true
+}
+
+func (p *progress) status(now sight, overdue bool) model.Status {
+	if now.commit >= p.rewoundFrom.offset || now.at-p.rewoundFrom.at > rewindMemory || now.unread == 0 {
+		p.rewoundFrom = mark{}
+	}
+	switch {
+	case now.unread == 0:
+		return model.StatusOK
+	case p.rewoundFrom.at != 0:
+		return model.StatusRewound
+	case now.deserted, overdue && now.unowned:
+		return model.StatusStopped
+	case overdue:
+		return model.StatusStalled
+	case p.backlog == model.BacklogUnknown, p.backlog.Real() && p.rate == 0:
+		return model.StatusUnknown // no commit seen yet, and none overdue
+	case p.backlog == model.BacklogGrowing:
+		return model.StatusFallingBehind
+	}
+	return model.StatusOK
+}
