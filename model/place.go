@@ -33,4 +33,10 @@ type Place struct {
 	Within []string
 	// Prefix stands before the client's name for a setting, such as "consumer.override.".
 	Prefix string
+	// Name is the setting's present spelling, where only that spelling replaces it.
+	Name string
+	// VariablePrefix opens the name of each environment variable, such as "CONNECT_".
+	VariablePrefix string
+	// Custom is set for keys of the application's own, which only its code passes on.
+	Custom bool
 }

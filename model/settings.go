@@ -105,7 +105,7 @@ type Consumer struct {
 	AnyGroup bool
 	// Shared is set when the same settings serve several groups, so a change must single this one out.
 	Shared bool
-	// Scope names the binding, channel, connector or listener, when the consumer is one.
+	// Scope names the binding, channel or connector, when the consumer is one.
 	Scope string
 	// Place is where new settings go. The zero value means the client's usual form.
 	Place    Place

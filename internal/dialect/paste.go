@@ -29,22 +29,32 @@ func Paste(consumer model.Consumer, change model.Change) string {
 	place, alone := destination(consumer, keys)
 	var lines []line
 	var remarks []string
+	where := "in " + place.Source
 	for _, key := range keys {
-		prefix := place.Prefix
+		l := spell(consumer.Client, place.Prefix, key, change[key])
 		switch old := consumer.Settings[key].Place; {
 		case old == nil || alone:
 		case old.Format == model.FormatCode:
 			remarks = append(remarks, Name(consumer.Client, key)+" is set in code, which wins: change it there")
 		default:
-			prefix = old.Prefix
+			l = spell(consumer.Client, old.Prefix, key, change[key])
+			if old.Rank == place.Rank {
+				where = "in " + place.Source + ", in place of the old values"
+				if l.prefix == old.Prefix {
+					l.name = cmp.Or(old.Name, l.name)
+				}
+			}
 		}
-		lines = append(lines, spell(consumer.Client, prefix, key, change[key]))
+		lines = append(lines, l)
 	}
 	if place.Format == model.FormatListener {
 		return listener(consumer.Group, lines)
 	}
 	if place.Source != "" {
-		remarks = slices.Insert(remarks, 0, "in "+place.Source)
+		remarks = slices.Insert(remarks, 0, where)
+	}
+	if place.Custom {
+		remarks = append(remarks, "these keys are the application's own: check that it passes each one to the consumer")
 	}
 	return render(place, remarks, lines)
 }
@@ -58,9 +68,9 @@ func destination(consumer model.Consumer, keys []model.Key) (place model.Place, 
 		place.Prefix = map[model.Client]string{model.Spring: SpringPrefix, model.Streams: ConsumerPrefix}[consumer.Client]
 	}
 	switch {
-	case consumer.Shared && consumer.Client == model.Spring && consumer.Scope == "":
+	case consumer.Shared && consumer.Client == model.Spring && consumer.Scope == "" && !place.Custom:
 		return model.Place{Format: model.FormatListener}, true
-	case consumer.Shared && consumer.Client == model.Java && place.Prefix == ConsumerPrefix:
+	case consumer.Shared && consumer.Client == model.Java && place.Prefix == ConsumerPrefix && !place.Custom:
 		return ConnectorPlace(), true
 	}
 	for _, key := range keys {
@@ -69,7 +79,9 @@ func destination(consumer model.Consumer, keys []model.Key) (place model.Place, 
 			return model.Place{Format: model.FormatListener}, true
 		}
 		if old != nil && old.Format != model.FormatCode && old.Rank > place.Rank {
-			place.Source, place.Format, place.Rank, place.Within = old.Source, old.Format, old.Rank, old.Within
+			prefix := place.Prefix
+			place = *old
+			place.Prefix = prefix
 		}
 	}
 	return place, false
@@ -78,6 +90,17 @@ func destination(consumer model.Consumer, keys []model.Key) (place model.Place, 
 // ConnectorPlace is where the settings of one Kafka Connect sink go.
 func ConnectorPlace() model.Place {
 	return model.Place{Format: model.FormatJSON, Prefix: ConnectorPrefix}
+}
+
+// Spell returns the whole key of a setting under a prefix.
+func Spell(client model.Client, prefix string, key model.Key) string {
+	l := spell(client, prefix, key, 0)
+	return l.prefix + l.name
+}
+
+// Variable returns the environment variable that stands for a key.
+func Variable(key string) string {
+	return notAlphanumeric.ReplaceAllString(strings.ToUpper(key), "_")
 }
 
 func spell(client model.Client, prefix string, key model.Key, value int64) line {

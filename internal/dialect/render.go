@@ -30,7 +30,7 @@ func render(place model.Place, remarks []string, lines []line) string {
 		return strings.Join(append(out, yaml(place.Within, lines)...), "\n")
 	}
 	for _, l := range lines {
-		out = append(out, flat(place.Format, l.prefix+l.name, l.value))
+		out = append(out, flat(place, l.prefix+l.name, l.value))
 	}
 	switch place.Format {
 	case model.FormatArguments, model.FormatSystem, model.FormatKcat, model.FormatEnvDocker:
@@ -39,10 +39,10 @@ func render(place model.Place, remarks []string, lines []line) string {
 	return strings.Join(out, "\n")
 }
 
-func flat(format model.Format, key, value string) string {
-	variable := notAlphanumeric.ReplaceAllString(strings.ToUpper(key), "_")
+func flat(place model.Place, key, value string) string {
+	variable := place.VariablePrefix + Variable(key)
 	key = model.Printable(key)
-	switch format {
+	switch place.Format {
 	case model.FormatJSON:
 		return fmt.Sprintf("%q: %q,", key, value)
 	case model.FormatDictionary:

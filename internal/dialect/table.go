@@ -167,7 +167,8 @@ func franzGo() []Field {
 	return []Field{
 		number(model.FetchMinBytes, "FetchMinBytes", Bytes, 1),
 		number(model.FetchMaxWait, "FetchMaxWait", GoDuration, 5000).from(10),
-		number(model.FetchMaxBytes, "FetchMaxBytes", Bytes, 50*mib).upTo(1 << 30),
+		// The client refuses more than its BrokerMaxReadBytes, which is 100 MiB by default.
+		number(model.FetchMaxBytes, "FetchMaxBytes", Bytes, 50*mib).upTo(100 * mib),
 		number(model.MaxPartitionFetchBytes, "FetchMaxPartitionBytes", Bytes, mib),
 		number(model.MaxPollRecords, "PollRecords", Count, none).from(1),
 		number(model.SessionTimeout, "SessionTimeout", GoDuration, 45_000).from(100),

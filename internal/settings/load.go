@@ -1,16 +1,26 @@
 // Package settings reads an application's consumer settings from where people keep them.
+//
+// Each source is parsed into layers of entries. A store sorts the entries of one
+// application by the prefixes that each framework reads, and drafts a consumer from
+// them in that framework's order. The drafts' values are then read as the client would.
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-
-	"github.com/magiconair/properties"
 
 	"github.com/polltune/polltune/internal/dialect"
 	"github.com/polltune/polltune/model"
+)
+
+const (
+	maxConsumers = 1000
+	maxServices  = 100
+	maxProblems  = 10
 )
 
 // Request says where to look for settings.
@@ -23,51 +33,243 @@ type Request struct {
 	// Set holds key=value pairs, which win over everything.
 	Set    []string
 	Client string
-	// Environ, as from os.Environ, fills placeholders when there is no PID.
+	// Environ, as from os.Environ, stands in for the application's when there is no PID.
 	Environ []string
 }
 
 // FlagError is a mistake in Set or Client, which reading again cannot mend.
 type FlagError struct{ error }
 
-// Load returns the consumers that the request describes. With an error other
-// than a FlagError it still returns what it could read.
+// reader holds what one Load finds besides the layers.
+type reader struct {
+	client    model.Client
+	listeners []listener
+	// version is that of the Java client in the application's jar.
+	version string
+	// onDisk turns a path of the application's into one that polltune can open.
+	onDisk   func(path string) string
+	searches int
+	notes    []string
+	problems []error
+}
+
+// Load returns the consumers that the request describes, and always at least one: with
+// nothing to go on, a guess that is not Described. With an error other than a FlagError
+// it still returns what it could read.
 func Load(request Request) ([]model.Consumer, error) {
-	consumer := guess()
+	var r reader
 	if request.Client != "" {
-		client, err := dialect.Parse(request.Client)
-		if err != nil {
+		var err error
+		if r.client, err = dialect.Parse(request.Client); err != nil {
 			return nil, FlagError{fmt.Errorf("--client: %w", err)}
 		}
-		setClient(&consumer, client, clientFlag)
 	}
-	var problems []error
-	for _, file := range request.Files {
-		loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-		read, err := loader.LoadFile(file)
-		if err != nil {
-			problems = append(problems, err)
-			continue
-		}
-		consumer.Described = true
-		consumer.Security = model.Security{}
-		for name, value := range read.Map() {
-			switch field, _, ok := findField(name, consumer.Client); {
-			case name == groupKey:
-				consumer.Group = value
-			case name == brokersKey:
-				consumer.Brokers = strings.Split(value, ",")
-			case isSecurity(name):
-				consumer.Security[name] = value
-			case ok:
-				consumer.Settings[field.Key], err = field.Read(value)
-				problems = append(problems, err)
-			}
-		}
+	layers, environ := r.gather(request)
+	consumers := r.consumers(layers, environ)
+	if len(consumers) == 0 {
+		consumers = []model.Consumer{r.nothingFound(request)}
 	}
-	consumers := []model.Consumer{consumer}
+	for i := range consumers {
+		consumer := &consumers[i]
+		consumer.Notes = append(consumer.Notes, r.notes...)
+		if dialect.IsJava(consumer.Client) {
+			consumer.ClientVersion = r.version
+		}
+		r.locateStores(consumer)
+	}
 	if err := applySet(consumers, request.Set); err != nil {
 		return nil, FlagError{err}
 	}
-	return consumers, errors.Join(problems...)
+	return consumers, errors.Join(r.problems...)
+}
+
+func (r *reader) problem(err error) {
+	repeated := func(other error) bool { return other.Error() == err.Error() }
+	if err != nil && len(r.problems) < maxProblems && !slices.ContainsFunc(r.problems, repeated) {
+		r.problems = append(r.problems, err)
+	}
+}
+
+// gather reads every source, lowest precedence first. environ only fills placeholders.
+func (r *reader) gather(request Request) (layers []*layer, environ *layer) {
+	environ = &layer{}
+	if request.PID != 0 {
+		read, err := r.readProcess(request.PID)
+		r.problem(err)
+		layers = read
+	}
+	for _, name := range request.Files {
+		read, err := r.readFile(name, request.Stdin)
+		r.problem(err)
+		layers = append(layers, read...)
+	}
+	layers = r.withApplicationJSON(layers)
+	if request.PID != 0 {
+		return layers, environ
+	}
+	const source = "polltune's environment"
+	// A sidecar that shares the application's variables sees Spring's overrides too.
+	overrides := environment(source, slices.DeleteFunc(slices.Clone(request.Environ), func(v string) bool { return !strings.HasPrefix(v, "SPRING_") }))
+	isSpring := func(l *layer) bool {
+		return slices.ContainsFunc(l.entries, func(e *entry) bool { return strings.HasPrefix(e.path, "spring.") })
+	}
+	if len(overrides.entries) > 0 && slices.ContainsFunc(layers, isSpring) {
+		layers = append(layers, r.withApplicationJSON([]*layer{overrides})...)
+	}
+	return layers, environment(source, request.Environ)
+}
+
+// withApplicationJSON puts the settings in SPRING_APPLICATION_JSON after the layer that holds it.
+func (r *reader) withApplicationJSON(layers []*layer) []*layer {
+	var out, pending []*layer
+	for _, l := range layers {
+		// It beats system properties too, which follow the environment.
+		if len(l.entries) == 0 || l.entries[0].format != model.FormatSystem {
+			out, pending = append(out, pending...), nil
+		}
+		out = append(out, l)
+		text := l.get("spring.application.json")
+		if text == "" {
+			continue
+		}
+		source := "SPRING_APPLICATION_JSON in " + l.source
+		inner, err := parseJSON(source, text)
+		if err != nil {
+			r.problem(fmt.Errorf("%s: %w", source, err))
+		}
+		for _, document := range inner {
+			document.service = l.service
+			for _, e := range document.entries {
+				e.line = 0
+			}
+		}
+		if len(l.entries) > 0 && l.entries[0].format == model.FormatArguments {
+			out = slices.Insert(out, len(out)-1, inner...)
+		} else {
+			pending = inner
+		}
+	}
+	return append(out, pending...)
+}
+
+// consumers reads each service apart, over the layers that belong to none.
+func (r *reader) consumers(layers []*layer, environ *layer) []model.Consumer {
+	var services []string
+	for _, l := range layers {
+		if l.service != "" && len(services) <= maxServices && !slices.Contains(services, l.service) {
+			services = append(services, l.service)
+		}
+	}
+	if len(services) > maxServices {
+		r.problem(fmt.Errorf("more than %d services or containers: give the part for one application", maxServices))
+		return nil
+	}
+	var consumers []model.Consumer
+	for _, service := range services {
+		consumers = append(consumers, r.application(layers, environ, service)...)
+	}
+	if len(consumers) == 0 {
+		consumers = r.application(layers, environ, "")
+	}
+	if len(consumers) > maxConsumers {
+		r.problem(errTooMany)
+		return nil
+	}
+	return distinct(consumers)
+}
+
+var errTooMany = fmt.Errorf("more than %d consumers: give the part for one application", maxConsumers)
+
+func (r *reader) application(layers []*layer, environ *layer, service string) []model.Consumer {
+	layers = slices.DeleteFunc(slices.Clone(layers), func(l *layer) bool { return l.service != "" && l.service != service })
+	active, inactive := activate(layers, environ)
+	s := newStore(active, environ, r.client)
+	drafts := s.drafts(r.listeners)
+	if len(drafts) > maxConsumers {
+		r.problem(errTooMany)
+		return nil
+	}
+	for _, l := range active {
+		r.problem(l.problem)
+	}
+	s.noteImports()
+	s.noteOverriddenGroup()
+	before := len(s.notes)
+	s.noteStrays(drafts)
+	contributes := func(e *entry) bool {
+		return e.layer.service == service && (s.used[e] || e.path == "spring.profiles.active")
+	}
+	if service != "" && !slices.ContainsFunc(s.entries, contributes) && (len(s.notes) == before || s.isBroker()) {
+		return nil
+	}
+	s.noteProfiles(inactive)
+	if len(drafts) == 0 {
+		r.notes = append(r.notes, s.notes...)
+	}
+	var consumers []model.Consumer
+	groups := map[string]bool{}
+	for _, d := range drafts {
+		consumer, problems := s.finish(d)
+		for _, problem := range problems {
+			r.problem(problem)
+		}
+		consumer.Notes = append(consumer.Notes, s.notes...)
+		groups[consumer.Group] = true
+		consumers = append(consumers, consumer)
+	}
+	for i := range consumers {
+		consumers[i].Shared = len(groups) > 1 && (drafts[i].anyGroup || drafts[i].shared || drafts[i].effective)
+	}
+	return consumers
+}
+
+// distinct lists once the consumers that differ only in their ids, such as one listener's threads.
+func distinct(consumers []model.Consumer) []model.Consumer {
+	seen := map[string]bool{}
+	keys := dialect.Keys()
+	return slices.DeleteFunc(consumers, func(c model.Consumer) bool {
+		identity := fmt.Sprintf("%q %q %q %q", c.Group, c.Client, c.Scope, c.Brokers)
+		for _, key := range keys {
+			if key != model.ClientID && key != model.GroupInstanceID {
+				identity += fmt.Sprint(c.Settings[key].Number, c.Settings[key].Text)
+			}
+		}
+		repeated := seen[identity]
+		seen[identity] = true
+		return repeated
+	})
+}
+
+func (r *reader) nothingFound(request Request) model.Consumer {
+	consumer := guess()
+	if r.client != "" {
+		setClient(&consumer, r.client, clientFlag)
+	}
+	switch {
+	case len(r.problems) > 0:
+	case len(request.Files) > 0:
+		names := strings.Join(request.Files, ", ")
+		found := "no Kafka consumer settings found in " + cmp.Or(map[string]string{"-": "standard input"}[names], names)
+		r.problem(errors.New(strings.Join(append([]string{found}, r.notes...), "; ")))
+		r.notes = nil
+	case request.PID != 0:
+		r.notes = append(r.notes, fmt.Sprintf("process %d shows no Kafka settings in its environment, arguments or jar: give those made in code with --set", request.PID))
+	}
+	return consumer
+}
+
+// locateStores makes the paths of key stores and certificates ones that polltune can open.
+func (r *reader) locateStores(consumer *model.Consumer) {
+	for _, key := range sortedKeys(consumer.Security) {
+		location := consumer.Security[key]
+		switch {
+		case !strings.HasSuffix(key, ".location") || location == "" || location == "probe":
+		case strings.HasPrefix(location, "classpath:"):
+			consumer.Notes = append(consumer.Notes, key+" is inside the application's jar: give a copy's path in a later --consumer-config file")
+		case r.onDisk != nil && isFile(r.onDisk(filePath(location))):
+			consumer.Security[key] = r.onDisk(filePath(location))
+		default:
+			consumer.Security[key] = filePath(location)
+		}
+	}
 }

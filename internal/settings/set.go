@@ -163,10 +163,7 @@ func assign(consumer *model.Consumer, a assignment) {
 		consumer.ClientGuessed = a.owner == model.KafkaPython
 	}
 	a.setting.Origin, a.setting.Place = "--set", &model.Place{Format: model.FormatCode}
-	consumer.Settings[a.key] = a.setting
-	if consumer.Client == model.KafkaGo && (a.key == model.FetchMaxBytes || a.key == model.MaxPartitionFetchBytes) {
-		consumer.Settings[model.FetchMaxBytes], consumer.Settings[model.MaxPartitionFetchBytes] = a.setting, a.setting
-	}
+	setSetting(consumer, a.key, a.setting)
 	if a.key == model.EnableAutoCommit {
 		consumer.CommitsEveryPoll = commitsEveryPoll(consumer.Client, consumer.Settings)
 	}

@@ -1,0 +1,171 @@
+package settings
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/polltune/polltune/internal/dialect"
+	"github.com/polltune/polltune/model"
+)
+
+// drafts returns every consumer of one application.
+func (s *store) drafts(listeners []listener) []*draft {
+	drafts := slices.Concat(s.spring(listeners), s.quarkus(), s.plain())
+	// A key that only fills a placeholder is no consumer of its own.
+	for _, d := range drafts {
+		for _, v := range d.values {
+			s.resolve(v.entry)
+		}
+	}
+	standard := slices.ContainsFunc(drafts, func(d *draft) bool { return d.tuned() || s.group(d) != "" })
+	if custom := s.custom(len(drafts) > 0, standard); standard || len(drafts) == 0 {
+		drafts = append(drafts, custom...)
+	} else if slices.ContainsFunc(custom, (*draft).tuned) || drafts[0].overlay && len(custom) > 0 {
+		// The standard keys only say how to connect.
+		for _, d := range custom {
+			s.underlay(d, drafts[0])
+		}
+		drafts = custom
+	} else {
+		s.release(custom)
+	}
+	drafts = append(drafts, s.dumps()...)
+	if len(drafts) > maxConsumers {
+		return drafts
+	}
+	drafts = s.combine(drafts)
+	for _, d := range drafts {
+		s.applyClient(d)
+	}
+	return drafts
+}
+
+func (s *store) release(drafts []*draft) {
+	for _, d := range drafts {
+		for _, v := range d.values {
+			s.used[v.entry] = false
+		}
+	}
+}
+
+func (s *store) underlay(d, base *draft) {
+	for key, v := range base.values {
+		if _, set := d.values[key]; !set {
+			v.movable = true
+			d.values[key] = v
+		}
+	}
+	d.security = base.security
+	if d.guessed && !base.guessed {
+		d.client, d.basis, d.guessed = base.client, base.basis, false
+	}
+}
+
+func (s *store) group(d *draft) string {
+	v, ok := d.values[groupKey]
+	if !ok {
+		return d.fallbackGroup
+	}
+	if r := s.resolve(v.entry); r.missing == "" {
+		return strings.TrimSpace(r.text)
+	}
+	return ""
+}
+
+// combine folds a file of bare keys, and each logged consumer, into the consumers
+// that other files describe. For each key the later file wins.
+func (s *store) combine(drafts []*draft) []*draft {
+	var out, logged []*draft
+	var bare *draft
+	groups := map[*draft]string{}
+	for _, d := range drafts {
+		groups[d] = s.group(d)
+		switch {
+		case d.effective:
+			logged = append(logged, d)
+		case d.overlay:
+			bare = d
+		default:
+			out = append(out, d)
+		}
+	}
+	if bare != nil {
+		absorbed := false
+		for i, d := range out {
+			if groups[bare] == "" || groups[d] == groups[bare] || groups[d] == "" && len(out) == 1 {
+				out[i], absorbed = s.merge(d, bare), true
+				groups[out[i]] = s.group(out[i])
+			}
+		}
+		if !absorbed {
+			out = append(out, bare)
+		}
+	}
+	described := slices.Clone(out)
+	for _, d := range logged {
+		i := slices.IndexFunc(described, func(base *draft) bool { return groups[base] == groups[d] })
+		if i < 0 {
+			i = slices.IndexFunc(described, func(base *draft) bool { return groups[base] == "" || base.anyGroup })
+		}
+		if i >= 0 {
+			base, group := described[i], d.values[groupKey]
+			if groups[base] == "" || groups[base] == groups[d] {
+				out = slices.DeleteFunc(out, func(other *draft) bool { return other == base })
+			}
+			if d = s.merge(base, d); group.entry != nil {
+				d.values[groupKey] = group
+			}
+		}
+		out = append(out, d)
+	}
+	return out
+}
+
+// merge adds the values of other to a copy of base, which keeps its place for new settings.
+func (s *store) merge(base, other *draft) *draft {
+	d := base.clone()
+	d.fallbackPlace = base.place()
+	if d.guessed && !other.guessed {
+		d.client, d.basis, d.guessed = other.client, other.basis, false
+	}
+	for _, key := range sortedKeys(other.values) {
+		v, old := other.values[key], d.values[key]
+		if old.entry != nil && other.effective && isTuning(key) {
+			logged, _ := v.field.Read(v.value)
+			if written, err := old.field.Read(s.resolve(old.entry).text); err == nil && written.Number != logged.Number {
+				d.notes = append(d.notes, fmt.Sprintf("%s: %s is %d here, but %s shows %d in effect", old.origin(), key, written.Number.Value, v.origin(), logged.Number.Value))
+			}
+		}
+		// A log lists the defaults of security keys too, and hides the secrets.
+		if old.entry != nil && (old.layer.rank > v.layer.rank || other.effective && isSecurity(key)) {
+			continue
+		}
+		// The value is other's, but a new one must still win over the one that base has.
+		replaced := *v.entry
+		replaced.format, v.entry = "", &replaced
+		if old.entry != nil && !old.movable && old.format != "" {
+			v.replaces = &old
+		}
+		d.values[key] = v
+	}
+	return d
+}
+
+// applyClient makes a draft the client's that the user named, unless its keys show better.
+func (s *store) applyClient(d *draft) {
+	if s.client == "" {
+		return
+	}
+	if !d.flexible && d.client != s.client && dialect.IsJava(s.client) {
+		return
+	}
+	if !d.flexible && d.client != s.client {
+		d.notes = append(d.notes, fmt.Sprintf("--client is %s, but these settings are for %s", s.client, d.client))
+	}
+	// Spring does not read a file of bare keys, and librdkafka none of Java's frameworks' files.
+	if s.client == model.Spring && d.overlay || !d.flexible && d.client != s.client {
+		d.anchor, d.implied, d.unplaced = nil, nil, true
+	}
+	d.client, d.basis, d.guessed = s.client, clientFlag, false
+}

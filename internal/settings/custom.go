@@ -1,0 +1,201 @@
+package settings
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/polltune/polltune/internal/dialect"
+	"github.com/polltune/polltune/model"
+)
+
+// maxKeyWords is the most words in a key, as in ssl.endpoint.identification.algorithm.
+const maxKeyWords = 6
+
+var (
+	kafkaWord = regexp.MustCompile(`(?i)kafka|consumer|streams`)
+	// otherClient matches the keys of producers, brokers and the helpers of Kafka Streams.
+	otherClient = regexp.MustCompile(`(?i)producer|admin|outgoing|replica|schema|(restore|global)\.consumer`)
+	brokerKey   = regexp.MustCompile(`^(kafka\.(cfg\.)?)?(advertised\.listeners|process\.roles|zookeeper\.connect|log\.dirs)$`)
+	// securityTail finds a security key at the end of a dotted name in lower case.
+	securityTail = regexp.MustCompile(`(?:^|\.)(security\.protocol|(?:ssl|sasl)\..+)$`)
+	wordBreak    = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+)
+
+// term is a setting, under any spelling that squashes alike.
+type term struct {
+	key   string
+	field dialect.Field
+	// owner is the one client that spells it so, or empty.
+	owner model.Client
+}
+
+// vocabulary holds the names that applications give to settings, squashed.
+func (s *store) vocabulary() map[string]term {
+	terms := map[string]term{}
+	for key, names := range map[string]string{
+		groupKey: "groupid consumergroup consumergroupid", brokersKey: "bootstrapservers bootstrapserver brokers brokerlist",
+		applicationKey: "applicationid", guaranteeKey: "processingguarantee",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			terms[name] = term{key: key}
+		}
+	}
+	for _, client := range []model.Client{s.client, model.KafkaJS, model.Spring, model.Librdkafka, model.Java} {
+		for name, field := range s.fields[client] {
+			t := term{key: string(field.Key), field: field.WithUnits()}
+			if client == model.KafkaJS || client == model.Librdkafka {
+				t.owner = client
+			}
+			// Names such as maxBytes mean different things to different clients.
+			vague := client == model.KafkaJS && field.Key != model.FetchMaxWait && field.Key != model.MaxPartitionFetchBytes
+			if !strings.HasPrefix(name, "properties.") && (!vague || client == s.client) {
+				terms[squash(name)] = t
+			}
+		}
+	}
+	return terms
+}
+
+// tails yields where a key may start in a path, longest key first.
+func tails(path string) []int {
+	var starts []int
+	for i := len(path) - 1; i >= 0 && len(starts) < maxKeyWords; i-- {
+		if i == 0 || path[i-1] == '.' {
+			starts = append(starts, i)
+		}
+	}
+	slices.Reverse(starts)
+	return starts
+}
+
+// isTuning reports whether only a consumer would have the key.
+func isTuning(key string) bool {
+	return strings.Contains(key, "fetch") || strings.Contains(key, "poll") || strings.HasPrefix(key, "queued.")
+}
+
+// custom returns the consumers under prefixes of the application's own, such as
+// app.kafka.consumer or KAFKA_CONSUMER_. A prefix inherits from the shorter ones.
+// Beside a framework's consumer, one counts only if it has a group and tuning.
+func (s *store) custom(besideAny, besideStandard bool) []*draft {
+	if s.isBroker() {
+		return nil
+	}
+	claimed := map[*entry]bool{}
+	terms := s.vocabulary()
+	if s.client == "" && len(s.byName["maxwaittimeinms"]) > 0 {
+		s.client = model.KafkaJS
+		terms, s.client = s.vocabulary(), ""
+	}
+	var prefixes []string
+	owners := map[string]model.Client{}
+	for _, e := range s.entries {
+		if s.used[e] || otherClient.MatchString(e.path) || frameworkKey.MatchString(e.path) {
+			continue
+		}
+		prefix, t, ok := findTerm(e, terms)
+		if !ok || prefix == "" && !e.variable && besideAny {
+			continue
+		}
+		bucket := customBucket(prefix)
+		if s.buckets[bucket] == nil {
+			prefixes = append(prefixes, prefix)
+		}
+		if !e.variable && strings.Contains(e.path[len(prefix):], "_") && t.owner == "" && owners[bucket] == "" {
+			t.owner = model.KafkaPython
+		}
+		if t.owner != "" {
+			owners[bucket] = t.owner
+		}
+		s.put(bucket, t.key, value{entry: e, field: t.field, prefix: prefix, spelling: e.path[len(prefix):]})
+		claimed[e] = true
+	}
+	for e := range claimed {
+		s.used[e] = false
+	}
+	return s.customDrafts(prefixes, owners, besideStandard)
+}
+
+// isBroker reports whether the entries are a broker's, whose fetch settings are not a consumer's.
+func (s *store) isBroker() bool {
+	return slices.ContainsFunc(s.entries, func(e *entry) bool { return e.variable && brokerKey.MatchString(e.path) })
+}
+
+func customBucket(prefix string) string {
+	prefix = strings.ToLower(prefix)
+	// A map of further properties belongs to the consumer above it.
+	for _, container := range []string{"properties.", "props."} {
+		if rest, ok := strings.CutSuffix("."+prefix, "."+container); ok {
+			prefix = strings.TrimPrefix(rest+".", ".")
+		}
+	}
+	return "custom " + prefix
+}
+
+func findTerm(e *entry, terms map[string]term) (prefix string, t term, ok bool) {
+	for _, start := range tails(e.path) {
+		tail := squash(e.path[start:])
+		if t, ok := terms[tail]; ok && (tail != "consumergroupid" || !strings.Contains(e.path[start:], ".")) {
+			return e.path[:start], t, true
+		}
+	}
+	for _, start := range tails(e.path) {
+		if !isSecret(e.path[start:]) {
+			break
+		}
+		dotted := strings.NewReplacer("-", ".", "_", ".").Replace(strings.ToLower(wordBreak.ReplaceAllString(e.path[start:], "$1.$2")))
+		if at := securityTail.FindStringSubmatchIndex(dotted); at != nil && at[2] == 0 {
+			return e.path[:start], term{key: strings.Replace(dotted, "sasl.mechanisms", "sasl.mechanism", 1)}, true
+		}
+	}
+	return "", term{}, false
+}
+
+func (s *store) customDrafts(prefixes []string, owners map[string]model.Client, besideStandard bool) []*draft {
+	var drafts []*draft
+	inherited := map[string]bool{}
+	for _, prefix := range prefixes {
+		own := customBucket(prefix)
+		var chain []string
+		for i := len("custom "); i <= len(own); i++ {
+			if (i == len("custom ") || own[i-1] == '.') && s.buckets[own[:i]] != nil {
+				chain = append(chain, own[:i])
+			}
+		}
+		d := s.draft(model.Java, "a guess: the keys are the application's own", own, chain...)
+		_, streams := d.values[applicationKey]
+		if streams && kafkaWord.MatchString(prefix) {
+			d = s.streamsDraft(applicationKey, own, chain)
+		}
+		_, grouped := d.values[groupKey]
+		_, connects := d.values[brokersKey]
+		tuned := d.tuned()
+		if besideStandard && (!tuned || !grouped) || !tuned && !(grouped && connects) && !(kafkaWord.MatchString(prefix) && (grouped || connects)) {
+			continue
+		}
+		d.prefix, d.custom, d.flexible, d.guessed, d.scope = prefix, true, true, d.client == model.Java, own
+		for _, bucket := range chain {
+			if owner := owners[bucket]; owner != "" {
+				d.client, d.basis, d.guessed = owner, "the spelling of the keys", owner == model.KafkaPython
+			}
+			// A shorter prefix with a group of its own is a consumer too.
+			_, here := s.buckets[bucket][groupKey]
+			_, overridden := s.buckets[own][groupKey]
+			inherited[bucket] = inherited[bucket] || bucket != own && (!here || !overridden)
+		}
+		for _, v := range d.values {
+			s.used[v.entry] = true
+		}
+		if drafts = append(drafts, d); len(drafts) > maxConsumers {
+			break
+		}
+	}
+	drafts = slices.DeleteFunc(drafts, func(d *draft) bool { return inherited[d.scope] })
+	for _, d := range drafts {
+		d.scope = ""
+		if d.tuned() {
+			d.notes = append(d.notes, "these keys are the application's own: polltune assumes that it passes them to the consumer")
+		}
+	}
+	return drafts
+}

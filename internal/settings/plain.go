@@ -1,0 +1,116 @@
+package settings
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/polltune/polltune/internal/dialect"
+	"github.com/polltune/polltune/model"
+)
+
+// Keys and prefixes of Kafka Streams.
+const (
+	applicationKey     = "application.id"
+	guaranteeKey       = "processing.guarantee"
+	mainConsumerPrefix = "main.consumer."
+)
+
+var (
+	onlyJava       = regexp.MustCompile(`^(fetch\.max\.wait\.ms|max\.poll\.records|(key|value)\.deserializer|sasl\.jaas\.config|ssl\.truststore\..*)$`)
+	onlyLibrdkafka = regexp.MustCompile(`^(fetch\.(wait\.max\.ms|message\.max\.bytes|(queue|error)\.backoff\.ms)|queued\.m.*|metadata\.broker\.list|sasl\.(mechanisms|username|password)|ssl\.(ca|certificate|key)\.(location|pem)|enable\.(partition\.eof|auto\.offset\.store)|socket\.(timeout\.ms|keepalive\.enable)|statistics\.interval\.ms)$`)
+	frameworkKey   = regexp.MustCompile(`(?i)^(%[^.]*\.)?(spring|mp\.messaging|quarkus)\.`)
+)
+
+// plain returns the consumers of flat files: a client's own, Kafka Streams' or Kafka Connect's.
+func (s *store) plain() []*draft {
+	// A framework reads no bare key from its own file.
+	framework := map[string]bool{}
+	for _, e := range s.entries {
+		if !e.variable && frameworkKey.MatchString(e.path) {
+			framework[e.layer.source] = true
+		}
+	}
+	entries := slices.DeleteFunc(slices.Clone(s.entries), func(e *entry) bool { return framework[e.layer.source] })
+	if drafts := s.connect(entries); drafts != nil {
+		return drafts
+	}
+	entries = slices.DeleteFunc(entries, func(e *entry) bool { return e.variable })
+	var d *draft
+	if s.client == model.Streams || slices.ContainsFunc(entries, func(e *entry) bool { return e.path == applicationKey }) {
+		for _, e := range entries {
+			s.putStreams("", e.path, e)
+		}
+		d = s.streamsDraft(applicationKey, dialect.ConsumerPrefix, []string{"", dialect.ConsumerPrefix, mainConsumerPrefix})
+	} else {
+		d = s.bareClient(entries)
+	}
+	if len(d.values) == 0 {
+		return nil
+	}
+	d.takeSecretsLiterally()
+	return []*draft{d}
+}
+
+// bareClient reads the keys that go to a client as they stand.
+func (s *store) bareClient(entries []*entry) *draft {
+	client, basis, guessed := s.client, clientFlag, false
+	if client == "" {
+		client, basis, guessed = clientOf(entries)
+	}
+	vocabulary := model.Java
+	if client == model.Librdkafka {
+		vocabulary = client
+	}
+	for _, e := range entries {
+		if s.putKafka("", e.path, e, vocabulary) {
+			continue
+		}
+		if vocabulary == model.Librdkafka && onlyJava.MatchString(e.path) {
+			s.used[e] = true
+			s.note(e, "%s is Java's, and librdkafka refuses or ignores it%s", e.name,
+				map[string]string{string(model.FetchMaxWait): ": use " + dialect.Name(client, model.FetchMaxWait)}[e.path])
+		}
+	}
+	d := s.draft(client, basis, "", "")
+	d.guessed, d.flexible, d.overlay = guessed, true, true
+	return d
+}
+
+// clientOf tells Java from librdkafka by the keys that only one of them has.
+func clientOf(entries []*entry) (client model.Client, basis string, guessed bool) {
+	var java, librdkafka []string
+	for _, e := range entries {
+		switch {
+		case e.format == model.FormatKcat, e.format == model.FormatDictionary:
+			return model.Librdkafka, "the form of the settings", false
+		case onlyJava.MatchString(e.path):
+			java = append(java, e.path)
+		case onlyLibrdkafka.MatchString(e.path), e.path == string(model.AutoOffsetReset) && (e.value == "smallest" || e.value == "largest"):
+			librdkafka = append(librdkafka, e.path)
+		}
+	}
+	switch {
+	case len(librdkafka) > len(java):
+		return model.Librdkafka, "the key " + slices.Min(librdkafka), false
+	case len(java) > 0:
+		return model.Java, "the key " + slices.Min(java), false
+	}
+	return model.Java, "a guess: librdkafka has the same keys", true
+}
+
+func (s *store) streamsDraft(basis, prefix string, buckets []string) *draft {
+	d := s.draft(model.Streams, basis, prefix, buckets...)
+	if id, ok := d.values[applicationKey]; ok {
+		d.values[groupKey] = id
+	}
+	// Streams sets these itself, whatever the file says.
+	delete(d.values, string(model.EnableAutoCommit))
+	delete(d.values, string(model.AssignmentStrategy))
+	if v, ok := d.values[guaranteeKey]; ok && strings.HasPrefix(strings.ToLower(cmp.Or(s.resolve(v.entry).text, v.value)), "exactly_once") {
+		delete(d.values, string(model.IsolationLevel))
+		d.implied[model.IsolationLevel] = "read_committed"
+	}
+	return d
+}

@@ -1,0 +1,84 @@
+package settings
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/polltune/polltune/model"
+)
+
+// The prefixes of Quarkus, and of other users of MicroProfile Reactive Messaging.
+const (
+	incoming         = "mp.messaging.incoming."
+	quarkusCommon    = "kafka."
+	quarkusConnector = "mp.messaging.connector.smallrye-kafka."
+)
+
+var (
+	channelInFile = regexp.MustCompile(`^("[^"]+"|[^.]+)\.(.+)$`)
+	// In a variable nothing marks the end of the channel's name but the start of a known key.
+	channelInVariable = regexp.MustCompile(`^(.+?)\.((?:(?:ssl|sasl|security|fetch|max|group|bootstrap|auto|enable|client|session|request|isolation|partition)\..+)|connector|topics?)$`)
+)
+
+// quarkus returns a consumer for each incoming Kafka channel.
+func (s *store) quarkus() []*draft {
+	if !slices.ContainsFunc(s.entries, func(e *entry) bool { return strings.Contains(e.path, incoming) }) {
+		return nil
+	}
+	profiles := splitList(cmp.Or(s.lookup("quarkus.profile"), s.lookup("mp.config.profile"), "prod"))
+	// Within one source, a key of the active profile beats a plain one.
+	entries := slices.Clone(s.entries)
+	slices.SortStableFunc(entries, func(a, b *entry) int {
+		return cmp.Or(a.layer.rank-b.layer.rank, strings.Count(a.path, "%")-strings.Count(b.path, "%"))
+	})
+	var channels scopes
+	for _, e := range entries {
+		path, profile := e.path, ""
+		if strings.HasPrefix(path, "%") {
+			profile, path, _ = strings.Cut(path, ".")
+			if !slices.ContainsFunc(splitList(profile[1:]), func(p string) bool { return slices.Contains(profiles, p) }) {
+				s.used[e] = true
+				continue
+			}
+			profile += "."
+		}
+		s.sortQuarkus(profile, path, e, &channels)
+	}
+	var drafts []*draft
+	for _, key := range channels.order[:min(len(channels.order), maxConsumers+1)] {
+		name, bucket := channels.names[key], "channel "+key
+		if !strings.Contains(cmp.Or(s.text(bucket, "connector"), "kafka"), "kafka") || s.text(bucket, "enabled") == "false" {
+			continue
+		}
+		d := s.draft(model.Java, "the mp.messaging keys", bucket, quarkusCommon, quarkusConnector, bucket)
+		d.scope = strings.Trim(name, `"`)
+		d.setPrefix(incoming + name + ".")
+		d.fallbackGroup = s.lookup("quarkus.application.name")
+		d.implied[model.EnableAutoCommit] = "false"
+		drafts = append(drafts, d)
+	}
+	return drafts
+}
+
+func (s *store) sortQuarkus(profile, path string, e *entry, channels *scopes) {
+	var bucket, name string
+	if rest, ok := strings.CutPrefix(path, incoming); ok {
+		match := channelInFile.FindStringSubmatch(rest)
+		if e.variable {
+			match = channelInVariable.FindStringSubmatch(rest)
+		}
+		if match == nil {
+			return
+		}
+		bucket, name = "channel "+channels.add(match[1], e.variable), match[2]
+	} else if rest, ok := cutRelaxed(path, quarkusConnector, e.variable); ok {
+		bucket, name = quarkusConnector, rest
+	} else if rest, ok := strings.CutPrefix(path, quarkusCommon); ok {
+		bucket, name = quarkusCommon, rest
+	}
+	if key, field, ok := s.kafkaKey(name, model.Java); ok || name == "connector" || name == "enabled" {
+		s.put(bucket, key, value{entry: e, field: field, prefix: profile + bucket})
+	}
+}

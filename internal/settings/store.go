@@ -1,0 +1,146 @@
+package settings
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/polltune/polltune/internal/dialect"
+	"github.com/polltune/polltune/model"
+)
+
+const maxNotes = 20
+
+// store sorts one application's entries into buckets, one for each prefix that a
+// framework reads. A consumer is then a list of buckets, of which later ones win.
+type store struct {
+	resolver
+	layers  []*layer
+	entries []*entry
+	// client is the one that the user named, or empty.
+	client model.Client
+	// buckets holds the winning value of each key, which is in Java's spelling.
+	buckets map[string]map[string]value
+	fields  map[model.Client]map[string]dialect.Field
+	notes   []string
+}
+
+// value is an entry that a framework reads.
+type value struct {
+	*entry
+	// field is zero for keys that are not among the model's settings.
+	field dialect.Field
+	// prefix is what must stand before a new value for it to replace this one;
+	// spelling is the name after it, where no other would do.
+	prefix, spelling string
+	// movable is set when the consumer's own place wins over this value.
+	movable bool
+	// replaces is the value in the application's own files, when this one comes from a log or the like.
+	replaces *value
+	// literal is set where the client takes "${" in a secret as it stands.
+	literal bool
+}
+
+func newStore(layers []*layer, environ *layer, client model.Client) *store {
+	s := &store{
+		resolver: newResolver(append(slices.Clone(layers), environ)),
+		layers:   layers, client: client,
+		buckets: map[string]map[string]value{},
+		fields:  map[model.Client]map[string]dialect.Field{},
+	}
+	for _, l := range layers {
+		if !l.dump {
+			s.entries = append(s.entries, l.entries...)
+		}
+	}
+	for _, client := range dialect.Clients() {
+		s.fields[client] = map[string]dialect.Field{}
+		for _, field := range dialect.Fields(client) {
+			for _, name := range append([]string{field.Name}, field.Aliases...) {
+				s.fields[client][name] = field
+			}
+		}
+	}
+	return s
+}
+
+func (s *store) note(e *entry, format string, args ...string) {
+	if len(s.notes) < maxNotes {
+		for _, arg := range args {
+			format = strings.Replace(format, "%s", arg, 1)
+		}
+		s.notes = append(s.notes, e.origin()+": "+format)
+	}
+}
+
+// put keeps a value. Entries arrive lowest rank first, so it replaces an earlier one.
+func (s *store) put(bucket, key string, v value) {
+	if s.buckets[bucket] == nil {
+		s.buckets[bucket] = map[string]value{}
+	}
+	if old, ok := s.buckets[bucket][key]; ok && old.layer == v.layer && old.value != v.value && old.prefix == v.prefix && old.line > 0 && v.line > 0 {
+		s.note(old.entry, "%s is set again on line %s, which wins", key, fmt.Sprint(v.line))
+	}
+	s.used[v.entry] = true
+	s.buckets[bucket][key] = v
+}
+
+// kafkaKey recognises one of a client's flat keys, in its exact spelling.
+func (s *store) kafkaKey(name string, client model.Client) (key string, field dialect.Field, ok bool) {
+	if field, ok := s.fields[client][name]; ok {
+		return string(field.Key), field, true
+	}
+	switch {
+	case name == "metadata.broker.list" && client == model.Librdkafka:
+		return brokersKey, field, true
+	case name == "sasl.mechanisms" && client == model.Librdkafka:
+		return "sasl.mechanism", field, true
+	}
+	return name, field, name == groupKey || name == brokersKey || name == applicationKey || name == guaranteeKey || isSecurity(name)
+}
+
+// putKafka keeps the entry if name is one of the client's flat keys. The bucket is its prefix.
+func (s *store) putKafka(bucket, name string, e *entry, client model.Client) bool {
+	key, field, ok := s.kafkaKey(name, client)
+	if ok {
+		s.put(bucket, key, value{entry: e, field: field, prefix: bucket})
+	}
+	return ok
+}
+
+// putStreams is putKafka for a place that may hold the prefixes of Kafka Streams.
+func (s *store) putStreams(bucket, name string, e *entry) bool {
+	for _, prefix := range []string{mainConsumerPrefix, dialect.ConsumerPrefix} {
+		if rest, ok := strings.CutPrefix(name, prefix); ok {
+			return s.putKafka(bucket+prefix, rest, e, model.Java)
+		}
+	}
+	return s.putKafka(bucket, name, e, model.Java)
+}
+
+// text returns a value with its placeholders filled, or "" when it is unset or unknown.
+func (s *store) text(bucket, key string) string {
+	if v, ok := s.buckets[bucket][key]; ok {
+		if r := s.resolve(v.entry); r.missing == "" {
+			return strings.TrimSpace(r.text)
+		}
+	}
+	return ""
+}
+
+// draft gathers a consumer from buckets, lowest precedence first. New settings go under
+// prefix, which beats the buckets before its own.
+func (s *store) draft(client model.Client, basis, prefix string, buckets ...string) *draft {
+	d := &draft{client: client, basis: basis, prefix: prefix, values: map[string]value{}, implied: map[model.Key]string{}}
+	own := slices.Index(buckets, prefix)
+	for i, bucket := range buckets {
+		for key, v := range s.buckets[bucket] {
+			v.movable = i < own
+			d.values[key] = v
+		}
+	}
+	return d
+}
+
+func sortedKeys[V value | string | bool](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
