@@ -75,7 +75,7 @@ func (s *subject) report() model.GroupReport {
 	report := model.GroupReport{
 		Group: model.Label(s.group.Name), State: s.group.State, Members: len(s.group.Members),
 		Client: s.consumer.Client, ClientBasis: s.consumer.ClientBasis,
-		Settings: map[model.Key]int64{}, AssumesDefaults: s.conditional(),
+		Settings: map[model.Key]int64{}, SettingsAssumed: !s.consumer.Described, AssumesDefaults: s.conditional(),
 		Scope: s.scopeText(), Observed: s.observed, Advice: []model.Advice{}, Notes: slices.Clone(s.consumer.Notes),
 	}
 	for key, setting := range s.consumer.Settings {

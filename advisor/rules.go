@@ -97,7 +97,7 @@ func (s *subject) applyRules(report *model.GroupReport) {
 		}
 		report.Advice = append(report.Advice, advice)
 	}
-	slices.SortStableFunc(report.Advice, func(a, b model.Advice) int { return cmp.Compare(urgency(b.Severity), urgency(a.Severity)) })
+	slices.SortStableFunc(report.Advice, func(a, b model.Advice) int { return cmp.Compare(b.Severity.Rank(), a.Severity.Rank()) })
 }
 
 func conflicts(agreed, proposed model.Change) bool {
@@ -107,8 +107,4 @@ func conflicts(agreed, proposed model.Change) bool {
 		}
 	}
 	return false
-}
-
-func urgency(severity model.Severity) int {
-	return slices.Index([]model.Severity{model.Info, model.Warning, model.Critical}, severity)
 }

@@ -48,7 +48,7 @@ func (s *subject) steady(found finding) finding {
 		return found
 	case found.advice == nil:
 	case !stands || sameAdvice(old.advice, *found.advice) || now.Sub(old.agreed) >= changeAfter ||
-		urgency(found.advice.Severity) > urgency(old.advice.Severity):
+		found.advice.Severity.Rank() > old.advice.Severity.Rank():
 		old = standing{advice: *found.advice, found: now, agreed: now}
 	default:
 		old.found = now

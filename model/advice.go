@@ -1,5 +1,7 @@
 package model
 
+import "slices"
+
 // Severity ranks advice. Only warning and critical raise alerts.
 type Severity string
 
@@ -9,6 +11,9 @@ const (
 	Warning  Severity = "warning"
 	Critical Severity = "critical"
 )
+
+// Rank orders severities, the mildest first.
+func (s Severity) Rank() int { return slices.Index([]Severity{Info, Warning, Critical}, s) }
 
 // Confidence says how much evidence advice rests on.
 type Confidence string

@@ -41,7 +41,9 @@ type GroupReport struct {
 	ClientBasis string  `json:"client_basis,omitempty"`
 	// Settings holds the numeric settings that are known.
 	Settings map[Key]int64 `json:"settings"`
-	// AssumesDefaults marks figures that hold only if the group runs its client's defaults.
+	// SettingsAssumed says that none were supplied, so Settings holds the client's defaults.
+	SettingsAssumed bool `json:"settings_assumed,omitempty"`
+	// AssumesDefaults says that no direct source checks them either, so figures hold only if they are right.
 	AssumesDefaults bool `json:"assumes_defaults,omitempty"`
 	// Scope says which members Observed and the predictions cover.
 	Scope    string   `json:"scope,omitempty"`

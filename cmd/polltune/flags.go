@@ -1,0 +1,156 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/polltune/polltune/advisor"
+	"github.com/polltune/polltune/internal/engine"
+	"github.com/polltune/polltune/internal/kafka"
+	"github.com/polltune/polltune/internal/settings"
+	"github.com/polltune/polltune/model"
+)
+
+// settingsFlags say where the application's settings are.
+type settingsFlags struct {
+	ConsumerConfig []string `help:"The application's own settings; also supplies brokers, group, TLS and SASL. Repeatable, later wins; - is standard input." placeholder:"FILE"`
+	Set            []string `help:"A setting that the application makes in code. Repeatable." placeholder:"KEY=VALUE" sep:"none"`
+	PID            int      `name:"pid" help:"Find the settings in this process's environment, arguments and Spring jar." placeholder:"N"`
+	Client         string   `help:"java, spring, streams, librdkafka, franz-go, sarama, kafka-go, kafka-python, aiokafka or kafkajs; else inferred." placeholder:"NAME"`
+}
+
+// nextPair finds the commas that start another key=value, and not those within a list.
+var nextPair = regexp.MustCompile(`,\s*([\w.-]+=)`)
+
+// load returns what it could read even with an error, unless that is a usage error.
+func (f *settingsFlags) load(env *environment) ([]model.Consumer, error) {
+	var pairs []string
+	for _, set := range f.Set {
+		pairs = append(pairs, strings.Split(nextPair.ReplaceAllString(set, "\x00$1"), "\x00")...)
+	}
+	consumers, err := settings.Load(settings.Request{Files: f.ConsumerConfig, Stdin: env.stdin, PID: f.PID, Set: pairs, Client: f.Client, Environ: env.environ})
+	if errors.As(err, &settings.FlagError{}) {
+		return nil, usageError(err)
+	}
+	return consumers, err
+}
+
+// watchFlags say what to watch and what advice to give.
+type watchFlags struct {
+	Brokers []string `help:"Brokers to start from; else those in the consumer's settings." placeholder:"HOST:PORT"`
+	Group   []string `help:"A group to watch. Repeatable. Else those in the consumer's settings, else the whole cluster." placeholder:"NAME"`
+	settingsFlags
+	AppMetricsURL string         `name:"app-metrics-url" help:"The application's own Prometheus endpoint; turns on the app and hook sources." placeholder:"URL"`
+	Sources       []model.Source `help:"Use only these of group, trace, shadow, socket, app and hook." placeholder:"NAME"`
+	LatencyBudget time.Duration  `help:"The most p99 delay that advice may add." default:"100ms"`
+}
+
+func (f *watchFlags) check() error {
+	if f.LatencyBudget < 0 {
+		return fmt.Errorf("--latency-budget %s is negative", f.LatencyBudget)
+	}
+	for _, source := range f.Sources {
+		if !slices.Contains(model.Sources(), source) {
+			return fmt.Errorf("--sources: unknown source %q: use group, trace, shadow, socket, app or hook", source)
+		}
+		if (source == model.SourceApp || source == model.SourceHook) && f.AppMetricsURL == "" {
+			return fmt.Errorf("--sources %s needs --app-metrics-url", source)
+		}
+	}
+	for _, broker := range f.Brokers {
+		if err := checkAddress(broker); err != nil {
+			return fmt.Errorf("--brokers: %w", err)
+		}
+	}
+	return nil
+}
+
+func checkAddress(address string) error {
+	if strings.Contains(address, "@") {
+		return errors.New("an address holds no credentials: put them in the consumer's settings")
+	}
+	host, port, err := net.SplitHostPort(bareAddress(address))
+	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || host == "" || portErr != nil || number == 0 {
+		return fmt.Errorf("%q is not HOST:PORT, such as kafka:9092", address)
+	}
+	return nil
+}
+
+// bareAddress drops a listener's name, as in SASL_SSL://kafka:9093, which Kafka's clients allow.
+func bareAddress(address string) string {
+	if _, bare, named := strings.Cut(address, "://"); named {
+		address = bare
+	}
+	return strings.TrimSpace(address)
+}
+
+// engineConfig joins the flags with the consumers' settings, which supply what the flags leave out.
+func (f *watchFlags) engineConfig(consumers []model.Consumer, log *zap.Logger) engine.Config {
+	config := engine.Config{
+		Consumers: consumers, AppURL: f.AppMetricsURL, PID: f.PID, Log: log,
+		Kafka:   kafka.Config{Log: log},
+		Advisor: advisor.Options{LatencyBudget: f.LatencyBudget},
+	}
+	if len(f.Sources) > 0 {
+		config.Sources = f.Sources
+	}
+	groups := slices.Clone(f.Group)
+	if len(groups) == 0 {
+		for _, consumer := range consumers {
+			if consumer.Group != "" {
+				groups = append(groups, consumer.Group)
+			}
+		}
+	}
+	slices.Sort(groups)
+	config.Watch.Groups = slices.Compact(groups)
+
+	connection := connectionOf(consumers, f.Group)
+	config.Kafka.Security = connection.Security
+	brokers := f.Brokers
+	if len(brokers) == 0 {
+		brokers = connection.Brokers
+	}
+	for _, broker := range brokers {
+		config.Kafka.Brokers = append(config.Kafka.Brokers, bareAddress(broker))
+	}
+	return config
+}
+
+// connectionOf picks the consumer whose brokers and security to use: a watched one, else the first that has any.
+func connectionOf(consumers []model.Consumer, groups []string) model.Consumer {
+	var fallback model.Consumer
+	for _, consumer := range slices.Backward(consumers) {
+		if len(consumer.Brokers)+len(consumer.Security) == 0 {
+			continue
+		}
+		if slices.Contains(groups, consumer.Group) {
+			return consumer
+		}
+		fallback = consumer
+	}
+	return fallback
+}
+
+// outputFlag chooses between text for people and JSON.
+type outputFlag struct {
+	Output string `help:"text or json." enum:"text,json" default:"text"`
+}
+
+func (f outputFlag) json() bool { return f.Output == "json" }
+
+func jsonEncoder(out io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder
+}

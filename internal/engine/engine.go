@@ -1,0 +1,188 @@
+// Package engine owns the clock and the read budget. It runs the sources, builds
+// snapshots, steps the advisor and runs its trials, for run, advise and demo alike.
+package engine
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.uber.org/zap"
+
+	"github.com/polltune/polltune/advisor"
+	"github.com/polltune/polltune/collector/app"
+	"github.com/polltune/polltune/collector/group"
+	"github.com/polltune/polltune/collector/logread"
+	"github.com/polltune/polltune/collector/shadow"
+	"github.com/polltune/polltune/collector/socket"
+	"github.com/polltune/polltune/collector/trace"
+	"github.com/polltune/polltune/internal/kafka"
+	"github.com/polltune/polltune/model"
+)
+
+// Config says what to watch and how.
+type Config struct {
+	// Kafka has no brokers when they are unknown; only app works then.
+	Kafka kafka.Config
+	// Watch names the groups; without any, the whole cluster is watched.
+	Watch     group.Options
+	Consumers []model.Consumer
+	// Sources lists the sources that are turned on; nil means all.
+	Sources []model.Source
+	AppURL  string
+	PID     int
+	Advisor advisor.Options
+	// Unreadable says why some of the consumers' settings could not be read.
+	Unreadable error
+	Log   *zap.Logger
+}
+
+// Engine must be used from one goroutine at a time.
+type Engine struct {
+	Config
+	now func() time.Time
+
+	clients []*kgo.Client
+	budget  *logread.Budget
+	group   *group.Source
+	socket  *socket.Source
+	app     *app.Source
+	sampler sampler
+
+	health map[model.Source]model.Health
+	// brokers outlives the cluster, so that socket goes on while Kafka refuses us.
+	brokers   []string
+	cluster   *model.Cluster
+	consumers map[string]model.Consumer
+	direct    []model.Observation
+	samples   samples
+	shadowed  map[string]string
+	advisor   advisor.State
+	trials    []model.TrialRequest
+}
+
+// Shares of the read budget. A tenth is left for opening connections.
+const (
+	traceShare   = 0.4
+	shadowShare  = 0.3
+	timeLagShare = 0.2
+)
+
+// ErrNoBrokers says that neither flags nor settings name a broker.
+var ErrNoBrokers = errors.New("no brokers are known: give --brokers, or a --consumer-config that names them")
+
+// New prepares the sources. It does no I/O.
+func New(config Config) (*Engine, error) {
+	e := &Engine{Config: config, now: time.Now, health: map[model.Source]model.Health{}, shadowed: map[string]string{}}
+	e.budget = logread.NewBudget(e.now)
+	if err := e.openKafkaSources(); err != nil {
+		e.Close()
+		return nil, err
+	}
+	if e.enabled(model.SourceSocket) && len(config.Kafka.Brokers) > 0 {
+		e.socket = socket.New(config.PID)
+	}
+	if config.AppURL != "" && (e.enabled(model.SourceApp) || e.enabled(model.SourceHook)) {
+		var err error
+		if e.app, err = app.New(config.AppURL); err != nil {
+			e.Close()
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+func (e *Engine) enabled(source model.Source) bool {
+	return e.Sources == nil || slices.Contains(e.Sources, source)
+}
+
+func (e *Engine) wholeCluster() bool { return len(e.Watch.Groups) == 0 }
+
+func (e *Engine) openKafkaSources() error {
+	traces, shadows := e.enabled(model.SourceTrace), e.enabled(model.SourceShadow) && !e.wholeCluster()
+	// The trace and the shadow need the group's assignments.
+	if !e.enabled(model.SourceGroup) && !traces && !shadows {
+		return nil
+	}
+	if len(e.Kafka.Brokers) == 0 {
+		e.setHealth(model.SourceGroup, ErrNoBrokers, "")
+		return nil
+	}
+	var failure error
+	connect := func(role string, options ...kgo.Opt) *kgo.Client {
+		client, err := kafka.Connect(e.Kafka, role, options...)
+		if err != nil {
+			failure = err
+			return nil
+		}
+		e.clients = append(e.clients, client)
+		return client
+	}
+	reader := func(role string, share float64) *logread.Reader {
+		return logread.NewReader(connect(role, logread.ClientOptions()...), e.budget.Allow(share), e.rack())
+	}
+	spare := shadowShare / 2
+	if shadows {
+		spare = 0
+		e.sampler.shadowReader = reader("shadow", shadowShare)
+		e.sampler.shadow = shadow.New(e.sampler.shadowReader, e.now)
+		e.health[model.SourceShadow] = model.Health{Source: model.SourceShadow, Why: model.NotSampledYet}
+	}
+	if traces {
+		e.sampler.traceReader = reader("trace", traceShare+spare)
+		e.sampler.trace = trace.New(e.sampler.traceReader, e.now)
+		e.health[model.SourceTrace] = model.Health{Source: model.SourceTrace, Why: model.NotSampledYet}
+	}
+	watch := e.Watch
+	if traces || shadows {
+		watch.Reader = reader("lag", timeLagShare+spare)
+	}
+	e.group = group.New(connect("group"), watch)
+	return failure
+}
+
+func (e *Engine) rack() string {
+	for _, consumer := range e.Consumers {
+		if rack := consumer.Settings[model.ClientRack].Text; rack != "" {
+			return rack
+		}
+	}
+	return ""
+}
+
+// Close ends every connection.
+func (e *Engine) Close() {
+	for _, client := range e.clients {
+		client.Close()
+	}
+	if e.socket != nil {
+		e.socket.Close()
+	}
+}
+
+func (e *Engine) snapshot() *model.Snapshot {
+	now := e.now()
+	snapshot := &model.Snapshot{
+		At: now, Cluster: e.cluster, Consumers: e.consumers, Shadowed: e.shadowed,
+		Observations: append(slices.Clone(e.direct), e.samples.observations(now)...),
+		Trace:        e.samples.trace, Trials: e.samples.trials, Health: []model.Health{},
+	}
+	if e.Unreadable != nil {
+		snapshot.Notes = []string{"The consumer's settings could not be read: " + e.Unreadable.Error()}
+	}
+	for _, source := range slices.Backward(model.Sources()) {
+		if health, on := e.health[source]; on {
+			snapshot.Health = append(snapshot.Health, health)
+		}
+	}
+	return snapshot
+}
+
+// advise steps the advisor on what is known now.
+func (e *Engine) advise() (*model.Snapshot, *model.Report) {
+	snapshot := e.snapshot()
+	var report *model.Report
+	e.advisor, report, e.trials = advisor.Step(e.advisor, e.Advisor, snapshot)
+	return snapshot, report
+}

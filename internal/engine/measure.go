@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/polltune/polltune/advisor"
+	"github.com/polltune/polltune/model"
+)
+
+const (
+	// collectTimeout bounds one collection from Kafka.
+	collectTimeout = 10 * time.Second
+	// shortestWindow is the least time between two collections that gives usable rates.
+	shortestWindow = time.Second
+	// baselineShare is the part of the shadow's first sample that goes on the current settings; a trial gets the rest.
+	baselineShare = 0.5
+)
+
+// Measure watches for about length and returns one report. It tells progress
+// what it is doing, and returns at once when there is nothing to measure.
+func (e *Engine) Measure(ctx context.Context, length time.Duration, progress func(step string)) (*model.Snapshot, *model.Report) {
+	progress("connecting")
+	e.collect(ctx, collectTimeout)
+	began := e.now()
+	if !e.anythingToMeasure() {
+		return e.advise()
+	}
+
+	progress("tracing the log and shadowing")
+	sampling := min(length, 10*time.Second)
+	e.accept(e.sampler.run(ctx, job{
+		cluster: e.cluster, topics: e.assignedTopics(), watchFor: length,
+		shadows: e.shadowTargets(everyGroup, sampling*2/5, baselineShare),
+	}))
+
+	if len(e.shadowed) > 0 && e.sampler.trace != nil {
+		sleep(ctx, shortestWindow-e.now().Sub(began))
+		e.collect(ctx, collectTimeout)
+		// This early look is only to learn what to try, so the advisor does not remember it.
+		_, _, e.trials = advisor.Step(advisor.State{}, e.Advisor, e.snapshot())
+		progress("trying the advice")
+		e.accept(e.sampler.run(ctx, job{cluster: e.cluster, trials: e.trialJobs(sampling * 2 / 5)}))
+	}
+
+	progress("measuring the application")
+	sleep(ctx, length-e.now().Sub(began))
+	e.collect(ctx, collectTimeout)
+	return e.advise()
+}
+
+func (e *Engine) anythingToMeasure() bool {
+	if e.cluster == nil {
+		return len(e.direct) > 0
+	}
+	return slices.ContainsFunc(e.cluster.Groups, func(g *model.Group) bool { return g.Problem == "" })
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

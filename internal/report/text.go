@@ -1,0 +1,241 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/polltune/polltune/internal/human"
+	"github.com/polltune/polltune/model"
+)
+
+// Text gives every group in full.
+func Text(report *model.Report) string {
+	var p page
+	for i := range report.Groups {
+		p.group(&report.Groups[i])
+	}
+	p.footer(report)
+	return p.String()
+}
+
+// Ranking gives a line for each group, and the first in full.
+func Ranking(report *model.Report) string {
+	var p page
+	rows := [][]string{{"GROUP", "MEMBERS", "CORES SAVED", "REQUESTS/S SAVED", "ADVICE"}}
+	assumed := false
+	for i := range report.Groups {
+		group := &report.Groups[i]
+		row := []string{group.Group, fmt.Sprint(group.Members), "-", "-", string(group.Verdict)}
+		if len(group.Set) > 0 {
+			row[4] = Change(group.Set)
+		}
+		if saves := group.Saves(); saves != nil {
+			row[2], row[3] = human.Number(saves.Cores.Low)+" to "+human.Number(saves.Cores.High), human.Number(saves.RequestsPerSecond)
+			if group.AssumesDefaults {
+				row[2], row[3], assumed = row[2]+" *", row[3]+" *", true
+			}
+		}
+		rows = append(rows, row)
+	}
+	p.table("", rows)
+	if assumed {
+		p.paragraph("* ", "Assumes that the group runs its client's defaults. Confirm beside one of its members: polltune advise --group NAME")
+	}
+	p.line("")
+	if len(report.Groups) > 0 && len(report.Groups[0].Advice) > 0 {
+		p.group(&report.Groups[0])
+	}
+	p.footer(report)
+	return p.String()
+}
+
+func (p *page) group(group *model.GroupReport) {
+	p.line(fmt.Sprintf("Group %s: %s", group.Group, group.Verdict))
+	client := string(group.Client)
+	if group.ClientBasis != "" {
+		client += " (" + group.ClientBasis + ")"
+	}
+	p.paragraph("  client    ", client)
+	shown := model.Change{}
+	for _, key := range []model.Key{model.FetchMinBytes, model.FetchMaxWait, model.MaxPollRecords} {
+		if value, known := group.Settings[key]; known {
+			shown[key] = value
+		}
+	}
+	settings := Change(shown)
+	if group.SettingsAssumed {
+		settings += " (the defaults; give --consumer-config, --pid or --set if they differ)"
+	}
+	p.paragraph("  settings  ", settings)
+	if group.Scope != "" {
+		p.paragraph("  covers    ", group.Scope)
+	}
+	p.observed(&group.Observed)
+	for i := range group.Advice {
+		p.advice(&group.Advice[i])
+	}
+	p.tradeoff(group)
+	p.tried(group)
+	if group.Paste != "" {
+		p.line("")
+		p.line("Paste into the consumer's settings:")
+		p.line("")
+		p.block(group.Paste)
+	}
+	p.comparison(group.Comparison)
+	p.gaps(group)
+	p.line("")
+}
+
+// Change writes settings in Java's names, the minimum first.
+func Change(change model.Change) string {
+	keys := slices.Sorted(maps.Keys(change))
+	if at := slices.Index(keys, model.FetchMinBytes); at > 0 {
+		keys = slices.Insert(slices.Delete(keys, at, at+1), 0, model.FetchMinBytes)
+	}
+	var pairs []string
+	for _, key := range keys {
+		pairs = append(pairs, fmt.Sprintf("%s=%d", key, change[key]))
+	}
+	return strings.Join(pairs, " ")
+}
+
+// Figure is one observed value, written out.
+type Figure struct {
+	Name, Value string
+	Source      model.Source
+}
+
+// Figures lists the observed values that are known.
+func Figures(observed *model.Observed) []Figure {
+	var figures []Figure
+	for _, f := range []struct {
+		name   string
+		figure *model.Figure
+		write  func(float64) string
+	}{
+		{"fetches/s", observed.FetchesPerSecond, human.Number},
+		{"records/poll", observed.RecordsPerPoll, human.Number},
+		{"bytes/fetch", observed.BytesPerFetch, human.Bytes},
+		{"records/s", observed.RecordsPerSecond, human.Number},
+		{"fetch duration", observed.FetchDurationSeconds, human.Seconds},
+		{"poll interval", observed.PollIntervalSeconds, human.Seconds},
+		{"processing/record", observed.ProcessingSecondsPerRecord, human.Seconds},
+		{"process cores", observed.Cores, human.Number},
+		{"CPU/record", observed.CPUSecondsPerRecord, human.Seconds},
+		{"group lag", observed.LagOffsets, human.Number},
+	} {
+		if f.figure != nil {
+			figures = append(figures, Figure{f.name, f.write(f.figure.Value), f.figure.Source})
+		}
+	}
+	return figures
+}
+
+func (p *page) observed(observed *model.Observed) {
+	var rows [][]string
+	for _, figure := range Figures(observed) {
+		rows = append(rows, []string{figure.Name, figure.Value, string(figure.Source)})
+	}
+	if len(rows) > 0 {
+		p.line("")
+		p.table("  ", rows)
+	}
+}
+
+func (p *page) advice(advice *model.Advice) {
+	p.line("")
+	p.line(fmt.Sprintf("  %s %s, confidence %s", strings.ToUpper(string(advice.Severity)), advice.Rule, advice.Confidence))
+	p.paragraph("    ", advice.Summary)
+	if len(advice.Set) > 0 {
+		set := Change(advice.Set)
+		if advice.For != "" {
+			set += " (on the " + advice.For + ")"
+		}
+		p.paragraph("    set       ", set)
+	}
+	if advice.Predicted != nil {
+		p.paragraph("    predicted ", Prediction(advice.Predicted))
+	}
+	if advice.Price != "" {
+		p.paragraph("    price     ", advice.Price)
+	}
+	lead := "    evidence  "
+	for _, evidence := range advice.Evidence {
+		p.paragraph(lead, evidence)
+		lead = strings.Repeat(" ", len(lead))
+	}
+	if saves := advice.Saves; saves != nil {
+		p.paragraph("    basis     ", fmt.Sprintf("%s. The brokers save another %s to %s cores.", saves.Basis, human.Number(saves.BrokerCores.Low), human.Number(saves.BrokerCores.High)))
+	}
+}
+
+// Prediction writes the main predicted figures in one line.
+func Prediction(predicted *model.Prediction) string {
+	parts := []string{human.Number(predicted.FetchesPerSecond) + " fetches/s"}
+	if predicted.RecordsPerPoll > 0 {
+		parts = append(parts, human.Number(predicted.RecordsPerPoll)+" records/poll")
+	}
+	parts = append(parts, "adds "+human.Seconds(predicted.AddedWaitP99Seconds)+" at p99")
+	if predicted.FallsBehind {
+		parts = append(parts, "FALLS BEHIND")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (p *page) tried(group *model.GroupReport) {
+	for i, candidate := range group.Tried {
+		if i == 0 {
+			p.line("")
+		}
+		p.paragraph("  What if ", Change(candidate.Set)+": "+Prediction(&candidate.Predicted))
+	}
+}
+
+// gaps gives each reason once, after the rules that it holds back.
+func (p *page) gaps(group *model.GroupReport) {
+	var reasons []string
+	rules := map[string][]string{}
+	for _, gap := range group.NotAssessed {
+		if rules[gap.Why] == nil {
+			reasons = append(reasons, gap.Why)
+		}
+		rules[gap.Why] = append(rules[gap.Why], gap.Rule)
+	}
+	if len(reasons)+len(group.Notes) > 0 {
+		p.line("")
+	}
+	for _, note := range group.Notes {
+		p.paragraph("  note: ", note)
+	}
+	for _, why := range reasons {
+		p.paragraph("  not assessed: ", strings.Join(rules[why], ", ")+" ("+why+")")
+	}
+}
+
+func (p *page) footer(report *model.Report) {
+	if report.Pod != nil {
+		p.line("All consumers here together, which cannot be told apart by group:")
+		p.observed(report.Pod)
+		p.line("")
+	}
+	for _, note := range report.Notes {
+		p.paragraph("note: ", note)
+	}
+	var up []string
+	for _, health := range report.Sources {
+		if health.Up {
+			up = append(up, string(health.Source))
+		}
+	}
+	if len(up) > 0 {
+		p.line(fmt.Sprintf("Sources: %s. Latency budget: %s.", strings.Join(up, ", "), human.Seconds(report.LatencyBudgetSeconds)))
+	}
+	for _, health := range report.Sources {
+		if health.Why != "" {
+			p.paragraph("  "+string(health.Source)+": ", health.Why)
+		}
+	}
+}
