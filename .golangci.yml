@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [realkafka]
+  build-tags: [realkafka, long]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nilerr, revive, unconvert, unparam]

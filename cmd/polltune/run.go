@@ -63,7 +63,7 @@ func (c *runCommand) Run(env *environment) error {
 func (c *runCommand) serve(env *environment, listener net.Listener, log *zap.Logger) error {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), versioninfo.NewCollector("polltune"))
-	exporter := export.New(registry, export.Options{Interval: c.Interval})
+	exporter := export.New(registry, export.Options{MaxAge: max(4*c.Interval, time.Minute)})
 	server := web.New(exporter)
 	publish := func(snapshot *model.Snapshot, report *model.Report) {
 		exporter.Publish(snapshot, report)

@@ -35,7 +35,7 @@ type Config struct {
 	Advisor advisor.Options
 	// Unreadable says why some of the consumers' settings could not be read.
 	Unreadable error
-	Log   *zap.Logger
+	Log        *zap.Logger
 }
 
 // Engine must be used from one goroutine at a time.
@@ -158,6 +158,9 @@ func (e *Engine) Close() {
 	}
 	if e.socket != nil {
 		e.socket.Close()
+	}
+	if e.app != nil {
+		e.app.Close()
 	}
 }
 

@@ -1,0 +1,21 @@
+GO ?= go
+
+.PHONY: help build test test-real lint
+
+help: ## List the targets
+	@grep -h '^[a-z-]*:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | sort | expand -t 18
+
+build: ## Build static binaries into bin/
+	CGO_ENABLED=0 $(GO) build -trimpath -o bin/ ./cmd/...
+
+test: ## Run the tests that need only Go, with the race detector
+	$(GO) test -race ./...
+
+test-real: ## Run the tests against Apache Kafka and real clients
+	$(GO) test -tags realkafka -run '^TestReal' -p 1 -timeout 12m ./...
+
+lint: ## Run go vet and golangci-lint, on tests too
+	$(GO) vet -tags realkafka,long ./...
+	golangci-lint run ./...
+
+include $(wildcard make/*.mk)
