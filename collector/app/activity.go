@@ -13,8 +13,10 @@ const (
 	averageSpan = 58 * time.Second
 	// autoCommitSeconds is the client's default auto.commit.interval.ms.
 	autoCommitSeconds = 5
+	// enoughEvents keeps the error from a fetch or poll that straddles a scrape to a tenth.
+	enoughEvents = 10
 	// slack is how far a count from an average may exceed one from totals and still be the same count.
-	slack = 1.25
+	slack = 1.2
 )
 
 // activity is what one Java consumer did between two scrapes.
@@ -71,25 +73,19 @@ func (a activity) commitsEveryPoll() bool {
 	return commits >= 0.7*fewestPolls && (a.after.spring || a.growth(recordsTotal).Value > 0)
 }
 
-// saturated reports whether the consumer hardly waits, so that none of its polls is empty.
-// The client times polls in whole milliseconds, which makes the ratio of quick polls worthless.
-func (a activity) saturated() bool {
+// idleBelow tests the idle ratio, which is about a half for an empty poll and 0 for one that did not
+// wait. The client times polls in whole milliseconds, which makes the ratio of quick polls worthless.
+func (a activity) idleBelow(limit float64) bool {
 	idle := a.after.values[pollIdleRatio]
-	return idle.Known && idle.Value < 0.05 && a.after.values[pollIntervalAvg].Value >= 10
+	return idle.Known && idle.Value < limit && a.after.values[pollIntervalAvg].Value >= 10
 }
 
 // records is unknown for a consumer that works through a few large responses:
 // the client counts a response's records only once all are handed out.
 func (a activity) records() model.Maybe[float64] {
 	fetches := a.growth(fetchTotal).Value
-	polls := a.allPolls().Value
-	if !a.saturated() {
-		polls = 0
-		if a.commitsEveryPoll() {
-			polls = a.growth(commitTotal).Value - 1
-		}
-	}
-	if fetches < 10 && polls > slack*fetches {
+	sliced := a.commitsEveryPoll() && a.growth(commitTotal).Value-1 > slack*fetches
+	if fetches < enoughEvents && (sliced || a.idleBelow(0.25)) {
 		return model.Maybe[float64]{}
 	}
 	return a.growth(recordsTotal)
@@ -111,12 +107,13 @@ func (a activity) polls() model.Maybe[float64] {
 		return model.Some(min(commits.Value, records.Or(commits.Value)))
 	case !all.Known:
 		return all
-	case a.saturated():
+	case a.idleBelow(0.05):
+		// A consumer that hardly waits has no empty polls.
 		return model.Some(min(all.Value, records.Or(all.Value)))
 	case all.Value <= slack*a.fetchesWithRecords():
-		return model.Some(min(all.Value, a.fetchesWithRecords()))
+		// Any excess is polls that timed out or slices of a response. Halfway is within 10% of either.
+		return model.Some(min(all.Value, (all.Value+a.fetchesWithRecords())/2, records.Value))
 	}
-	// More polls than responses: the rest either timed out or were slices of one response.
 	return model.Maybe[float64]{}
 }
 
@@ -137,9 +134,9 @@ func (a activity) busySeconds() model.Maybe[float64] {
 	}
 	// The idle ratio r sets a poll against itself plus a whole interval, so the idle share is
 	// r/(1-r): 0.5 is all idle, 0.2 a quarter. Being a mean of ratios, it needs even intervals.
-	r, interval, longest := c.values[pollIdleRatio], c.values[pollIntervalAvg].Value, c.values[pollIntervalMax]
-	if r.Known && r.Value < 0.4 && interval >= 10 && longest.Known && longest.Value <= 2*interval {
-		return model.Some(a.window() * (1 - r.Value/(1-r.Value)))
+	r, longest := c.values[pollIdleRatio].Value, c.values[pollIntervalMax]
+	if a.idleBelow(0.4) && longest.Known && longest.Value <= 2*c.values[pollIntervalAvg].Value {
+		return model.Some(a.window() * (1 - r/(1-r)))
 	}
 	return model.Maybe[float64]{}
 }

@@ -78,8 +78,10 @@ type javaClient struct {
 	// series, which Micrometer removes once it finds those of the topics.
 	topicRecords           map[string]float64
 	topicRecordsPerRequest model.Maybe[float64]
-	version                string
-	spring                 bool
+	// topics is how many topics' series the record count was added up from.
+	topics  int
+	version string
+	spring  bool
 }
 
 func (c *javaClient) add(s sample) {
@@ -111,6 +113,7 @@ func (c *javaClient) add(s sample) {
 // foldTopics fills in from the topics' series what the client's own lack, and lets them go.
 func (c *javaClient) foldTopics() {
 	if !c.values[recordsTotal].Known {
+		c.topics = len(c.topicRecords)
 		for _, records := range c.topicRecords {
 			c.values[recordsTotal] = model.Some(c.values[recordsTotal].Value + records)
 		}
@@ -121,14 +124,15 @@ func (c *javaClient) foldTopics() {
 	c.topicRecords = nil
 }
 
-// restartedSince reports whether this is another consumer under the same client id.
+// restartedSince reports whether this is another consumer under the same client id, or its
+// counts are otherwise not comparable: a topic that Micrometer finds late brings all its past records.
 func (c *javaClient) restartedSince(earlier *javaClient) bool {
 	for metric := range startTime {
 		if c.values[metric].Known && c.values[metric].Value < earlier.values[metric].Value {
 			return true
 		}
 	}
-	return c.values[startTime] != earlier.values[startTime]
+	return c.values[startTime] != earlier.values[startTime] || (earlier.topics > 0 && c.topics != earlier.topics)
 }
 
 func (c *javaClient) seconds(metric javaMetric) model.Maybe[float64] {

@@ -25,13 +25,17 @@ func (r *javaReading) restartedSince(earlier *javaReading) bool {
 // work is what a group's consumers did between two readings.
 type work struct {
 	model.Counts
+	// drained is the client's own count of records, which is right in the long run even when Records is unknown.
+	drained          model.Maybe[float64]
 	secondsPerRecord model.Maybe[float64]
 	commitsEveryPoll bool
+	// fewPolls is set when polls under way hold too large a share of Records to divide them by Polls.
+	fewPolls bool
 }
 
 func (r *javaReading) since(earlier *javaReading) work {
 	zero := model.Some(0.0)
-	w := work{Counts: model.Counts{Fetches: zero, Bytes: zero, Records: zero, Polls: zero, Commits: zero}}
+	w := work{Counts: model.Counts{Fetches: zero, Bytes: zero, Records: zero, Polls: zero, Commits: zero}, drained: zero}
 	w.CPUSeconds = model.Growth(earlier.cpu, r.cpu)
 	busy := zero
 	for id, client := range r.clients {
@@ -39,13 +43,14 @@ func (r *javaReading) since(earlier *javaReading) work {
 		w.Fetches = plus(w.Fetches, a.growth(fetchTotal))
 		w.Bytes = plus(w.Bytes, a.fetchBytes())
 		w.Records = plus(w.Records, a.records())
+		w.drained = plus(w.drained, a.growth(recordsTotal))
 		w.Polls = plus(w.Polls, a.polls())
 		w.Commits = plus(w.Commits, a.growth(commitTotal))
 		w.commitsEveryPoll = w.commitsEveryPoll || a.commitsEveryPoll()
 		busy = plus(busy, a.busySeconds())
 	}
 	w.secondsPerRecord = model.Ratio(busy, w.Records)
-	w.refine(r.timer.since(earlier.timer))
+	w.refine(r.timer.since(earlier.timer), len(r.clients))
 	return w
 }
 
@@ -75,11 +80,17 @@ func (g *javaGroup) observe(name string, r *javaReading) model.Observation {
 		return seen
 	}
 	last, recent := r.since(previous), r.since(oldest)
-	g.addToTotals(last.Counts)
+	g.addToTotals(last)
 	g.steps = slices.DeleteFunc(append(g.steps, step{r.at, last.secondsPerRecord}), func(s step) bool { return !s.end.After(oldest.at) })
 
 	seen.Totals, seen.Recent, seen.Window = g.totals, recent.Counts, span
-	seen.RecordsPerPoll = model.Ratio(recent.Records, recent.Polls)
+	if !recent.fewPolls {
+		seen.RecordsPerPoll = model.Ratio(recent.Records, recent.Polls)
+	}
+	// Only a poll that empties the buffer is not full, and it takes a response to refill it.
+	if short := model.Ratio(recent.Fetches, recent.Polls); short.Known && short.Value <= 1.0/3 {
+		seen.FullPolls = model.Some(1 - short.Value)
+	}
 	seen.ProcessingPerRecord = model.Seconds(recent.secondsPerRecord)
 	slow := recent.secondsPerRecord
 	for _, s := range g.steps {
@@ -91,7 +102,7 @@ func (g *javaGroup) observe(name string, r *javaReading) model.Observation {
 }
 
 // addToTotals leaves out polls, which are often estimated and sometimes unknown.
-func (g *javaGroup) addToTotals(grown model.Counts) {
+func (g *javaGroup) addToTotals(grown work) {
 	add := func(total *model.Maybe[float64], growth model.Maybe[float64]) {
 		if growth.Known {
 			*total = model.Some(total.Value + growth.Value)
@@ -99,7 +110,7 @@ func (g *javaGroup) addToTotals(grown model.Counts) {
 	}
 	add(&g.totals.Fetches, grown.Fetches)
 	add(&g.totals.Bytes, grown.Bytes)
-	add(&g.totals.Records, grown.Records)
+	add(&g.totals.Records, grown.drained)
 	add(&g.totals.Commits, grown.Commits)
 	add(&g.totals.CPUSeconds, grown.CPUSeconds)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -59,14 +60,14 @@ func newEndpoint(address string) (*endpoint, error) {
 func (e *endpoint) scrape(ctx context.Context) (p *page, took time.Duration, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.url, nil)
 	if err != nil {
-		return nil, 0, withoutURL(err)
+		return nil, 0, plain(err)
 	}
 	request.Header.Set("Accept", "text/plain;version=0.0.4,*/*;q=0.1")
 	request.Header.Set("User-Agent", "polltune")
 	start := time.Now()
 	response, err := e.client.Do(request)
 	if err != nil {
-		return nil, 0, withoutURL(err)
+		return nil, 0, plain(err)
 	}
 	defer response.Body.Close()
 	took = time.Since(start)
@@ -80,21 +81,24 @@ func (e *endpoint) scrape(ctx context.Context) (p *page, took time.Duration, err
 		return nil, 0, fmt.Errorf("HTTP %d %s", code, http.StatusText(code))
 	}
 	p, err = readPage(http.MaxBytesReader(nil, response.Body, maxPageBytes))
-	if errors.As(err, new(*http.MaxBytesError)) {
-		err = fmt.Errorf("the page is larger than %d MiB", maxPageBytes>>20)
-	}
-	return p, took, err
+	return p, took, plain(err)
 }
 
-func withoutURL(err error) error {
-	var failure *url.Error
-	if !errors.As(err, &failure) {
-		return err
-	}
-	if failure.Timeout() {
+// plain words a transport error without the URL that net/http puts in it.
+func plain(err error) error {
+	var (
+		failure *url.Error
+		network net.Error
+	)
+	switch {
+	case errors.As(err, new(*http.MaxBytesError)):
+		return fmt.Errorf("the page is larger than %d MiB", maxPageBytes>>20)
+	case errors.As(err, &network) && network.Timeout():
 		return fmt.Errorf("no answer in time (%s at most)", scrapeTimeout)
+	case errors.As(err, &failure):
+		return failure.Err
 	}
-	return failure.Err
+	return err
 }
 
 // readPage hands only the wanted series to the parser, since a page may hold

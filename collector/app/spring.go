@@ -71,7 +71,7 @@ func listenerTimers(containers map[string]*container, clients map[string]map[str
 }
 
 // refine replaces what was derived from the client's metrics with what the listener's timer counted.
-func (w *work) refine(listener timer) {
+func (w *work) refine(listener timer, members int) {
 	calls := listener.calls.Value
 	switch {
 	case calls == 0:
@@ -80,6 +80,7 @@ func (w *work) refine(listener timer) {
 		if w.Polls.Known && calls > 1.5*w.Polls.Value+1 {
 			w.Records = listener.calls
 			w.secondsPerRecord = model.Ratio(listener.seconds, listener.calls)
+			w.fewPolls = w.Polls.Value < float64(enoughEvents*members)
 		}
 	case calls <= 0.5*w.Records.Value:
 		w.Polls = listener.calls

@@ -36,22 +36,54 @@ func newHistogram(bounds []float64) histogram {
 }
 
 func (h *histogram) add(at time.Time, value float64, times int) {
-	h.count(value, times)
+	h.counts[h.seek(value)] += uint64(times)
+	h.sum += value * float64(times)
 	h.peak.add(at, value)
 }
 
-// count searches from the previous value's bucket, since neighbours are alike.
-func (h *histogram) count(value float64, times int) {
-	bucket := h.bucket
-	for bucket > 0 && value <= h.bounds[bucket-1] {
-		bucket--
+// addDurations is add for each, in seconds. It runs on every record that an
+// application polls, so it takes a run of values in one bucket with integers alone.
+func (h *histogram) addDurations(at time.Time, values []time.Duration) {
+	var longest time.Duration
+	for len(values) > 0 {
+		first := max(values[0], 0)
+		bucket := h.seek(seconds(first))
+		// Values past the last bound go singly, since their sum could overflow.
+		above, upTo := time.Duration(-1), time.Duration(-1)
+		if bucket < len(h.bounds) {
+			upTo = duration(h.bounds[bucket])
+		}
+		if bucket > 0 {
+			above = duration(h.bounds[bucket-1])
+		}
+		run, sum := 1, first
+		longest = max(longest, first)
+		for _, value := range values[1:] {
+			if value = max(value, 0); value <= above || value > upTo {
+				break
+			}
+			run, sum, longest = run+1, sum+value, max(longest, value)
+		}
+		h.counts[bucket] += uint64(run)
+		h.sum += seconds(sum)
+		values = values[run:]
 	}
-	for bucket < len(h.bounds) && value > h.bounds[bucket] {
-		bucket++
+	h.peak.add(at, seconds(longest))
+}
+
+// seek finds the value's bucket, starting from the previous value's since neighbours are alike.
+func (h *histogram) seek(value float64) int {
+	for h.bucket > 0 && value <= h.bounds[h.bucket-1] {
+		h.bucket--
 	}
-	h.bucket = bucket
-	h.counts[bucket] += uint64(times)
-	h.sum += value * float64(times)
+	for h.bucket < len(h.bounds) && value > h.bounds[h.bucket] {
+		h.bucket++
+	}
+	return h.bucket
+}
+
+func duration(seconds float64) time.Duration {
+	return time.Duration(seconds*float64(time.Second) + 0.5)
 }
 
 func (h *histogram) read() model.Histogram {

@@ -132,12 +132,7 @@ func (m *Meter) RecordWaits(at time.Time, waits []time.Duration) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var longest time.Duration
-	for _, wait := range waits {
-		m.recordWait.count(seconds(wait), 1)
-		longest = max(longest, wait)
-	}
-	m.recordWait.peak.add(at, seconds(longest))
+	m.recordWait.addDurations(at, waits)
 }
 
 // Throttle records a delay that a broker's quota imposed.

@@ -5,6 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"pgregory.net/rapid"
+
 	"github.com/polltune/polltune/model"
 )
 
@@ -101,6 +105,22 @@ func TestBoundsAreInclusiveAndOutliersAreKept(t *testing.T) {
 	if wait.Cumulative[0] != 2 || wait.Cumulative[at-1] != 2 || wait.Cumulative[at] != 5 || wait.Count != 6 || wait.Sum != 3600.3 {
 		t.Errorf("got %+v", wait)
 	}
+}
+
+func TestManyWaitsAtOnceEqualOneAtATime(t *testing.T) {
+	onBound := rapid.Map(rapid.SampledFrom(secondBounds), duration)
+	anywhere := rapid.Map(rapid.Int64(), func(n int64) time.Duration { return time.Duration(n) })
+	rapid.Check(t, func(t *rapid.T) {
+		waits := rapid.SliceOf(rapid.OneOf(onBound, anywhere)).Draw(t, "waits")
+		together, singly := newLoop(), newLoop()
+		together.RecordWaits(together.now, waits)
+		for _, wait := range waits {
+			singly.RecordWait(singly.now, wait, 1)
+		}
+		if diff := cmp.Diff(singly.Read(singly.now), together.Read(together.now), cmpopts.EquateApprox(1e-9, 0)); diff != "" {
+			t.Error(diff)
+		}
+	})
 }
 
 func TestMeasuringDoesNotAllocate(t *testing.T) {
