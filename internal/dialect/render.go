@@ -30,6 +30,9 @@ func render(place model.Place, remarks []string, lines []line) string {
 		return strings.Join(append(out, yaml(place.Within, lines)...), "\n")
 	}
 	for _, l := range lines {
+		if strings.HasSuffix(l.name, "]") { // Spring's form for a map key, with its own separator
+			l.prefix = strings.TrimSuffix(l.prefix, ".")
+		}
 		out = append(out, flat(place, l.prefix+l.name, l.value))
 	}
 	switch place.Format {
@@ -76,7 +79,7 @@ func yaml(within []string, lines []line) []string {
 	slices.SortStableFunc(lines, func(a, b line) int { return strings.Compare(a.prefix, b.prefix) })
 	var out, open []string
 	for _, l := range lines {
-		path, leaf := keyPart.FindAllString(l.prefix, -1), l.name
+		path, leaf := keyPart.FindAllString(l.prefix, -1), strings.TrimPrefix(l.name, ".")
 		if len(within) > 0 {
 			path, leaf = within, l.prefix+l.name
 		}

@@ -221,7 +221,7 @@ const importKey = "spring.config.import"
 func (s *store) noteImports() {
 	for _, e := range s.entries {
 		if e.path == importKey && e.value != "" {
-			s.note(e, "%s brings in settings that polltune has not read, and they win over this file", importKey)
+			s.note(e, importKey+" brings in settings that polltune has not read, and they win over this file")
 		}
 	}
 }

@@ -93,7 +93,8 @@ func (s *store) combine(drafts []*draft) []*draft {
 	if bare != nil {
 		absorbed := false
 		for i, d := range out {
-			if groups[bare] == "" || groups[d] == groups[bare] || groups[d] == "" && len(out) == 1 {
+			same := groups[bare] == "" || groups[d] == groups[bare] || groups[d] == "" && len(out) == 1
+			if same && (d.guessed || dialect.IsJava(d.client) == dialect.IsJava(bare.client) || !bare.tuned()) {
 				out[i], absorbed = s.merge(d, bare), true
 				groups[out[i]] = s.group(out[i])
 			}

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,14 +24,15 @@ var workerKey = regexp.MustCompile(`^((key|value)\.converter|(offset|config|stat
 // serves any of them. It returns nil when the entries are not Kafka Connect's.
 func (s *store) connect(entries []*entry) []*draft {
 	var names []string
-	connectors := map[*layer]string{}
+	connectors, anchors := map[*layer]string{}, map[string]*entry{}
 	for _, l := range s.layers {
 		overrides := slices.ContainsFunc(l.entries, func(e *entry) bool { return strings.HasPrefix(e.path, dialect.ConnectorPrefix) })
 		class := l.get(connectorClass)
-		if class == "" && (!overrides || isWorker(l.entries)) && !slices.Equal(l.within, []string{"config"}) {
+		if len(l.entries) == 0 || l.dump || class == "" && (!overrides || isWorker(l.entries)) && !slices.Equal(l.within, []string{"config"}) {
 			continue
 		}
 		connectors[l] = l.get("name")
+		anchors[connectors[l]] = l.entries[0]
 		source := l.get("topics")+l.get("topics.regex") == "" && !overrides && !strings.Contains(class, "Sink")
 		if !source && len(names) <= maxConsumers && !slices.Contains(names, connectors[l]) {
 			names = append(names, connectors[l])
@@ -63,16 +63,17 @@ func (s *store) connect(entries []*entry) []*draft {
 		if name != "" {
 			d.fallbackGroup = "connect-" + name
 		}
-		for _, l := range slices.SortedFunc(maps.Keys(connectors), func(a, b *layer) int { return a.rank - b.rank }) {
-			if connectors[l] == name && len(l.entries) > 0 {
-				d.anchor = l.entries[0]
-			}
-		}
+		d.anchor = anchors[name]
 		drafts = append(drafts, d)
 	}
-	if len(drafts) == 0 && len(connectors) < len(s.layers) {
+	worker := slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { _, ok := connectors[e.layer]; return ok })
+	if len(drafts) == 0 && isWorker(worker) {
 		drafts = append(drafts, s.connectDraft(dialect.ConsumerPrefix, "", dialect.ConsumerPrefix))
-		drafts[0].anchor = entries[len(entries)-1]
+		for i, e := range worker {
+			if s.used[e] || isWorker(worker[i:i+1]) {
+				drafts[0].anchor = e
+			}
+		}
 	}
 	return drafts
 }

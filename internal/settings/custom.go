@@ -16,7 +16,7 @@ var (
 	kafkaWord = regexp.MustCompile(`(?i)kafka|consumer|streams`)
 	// otherClient matches the keys of producers, brokers and the helpers of Kafka Streams.
 	otherClient = regexp.MustCompile(`(?i)producer|admin|outgoing|replica|schema|(restore|global)\.consumer`)
-	brokerKey   = regexp.MustCompile(`^(kafka\.(cfg\.)?)?(advertised\.listeners|process\.roles|zookeeper\.connect|log\.dirs)$`)
+	brokerKey   = regexp.MustCompile(`^(kafka\.(cfg\.)?)?(advertised\.listeners|process\.roles|log\.dirs)$`)
 	// securityTail finds a security key at the end of a dotted name in lower case.
 	securityTail = regexp.MustCompile(`(?:^|\.)(security\.protocol|(?:ssl|sasl)\..+)$`)
 	wordBreak    = regexp.MustCompile(`([a-z0-9])([A-Z])`)
@@ -118,7 +118,7 @@ func (s *store) custom(besideAny, besideStandard bool) []*draft {
 
 // isBroker reports whether the entries are a broker's, whose fetch settings are not a consumer's.
 func (s *store) isBroker() bool {
-	return slices.ContainsFunc(s.entries, func(e *entry) bool { return e.variable && brokerKey.MatchString(e.path) })
+	return slices.ContainsFunc(s.entries, func(e *entry) bool { return brokerKey.MatchString(e.path) })
 }
 
 func customBucket(prefix string) string {
@@ -151,6 +151,13 @@ func findTerm(e *entry, terms map[string]term) (prefix string, t term, ok bool) 
 	return "", term{}, false
 }
 
+// startsConsumer reports whether a prefix has more to it than a key that other libraries use too.
+func (s *store) startsConsumer(bucket string, outermost bool) bool {
+	has := func(key string) bool { _, ok := s.buckets[bucket][key]; return ok }
+	return has(groupKey) || has(applicationKey) || hasTuning(s.buckets[bucket]) ||
+		strings.HasSuffix(bucket, dialect.ConsumerPrefix) || outermost && has(brokersKey)
+}
+
 func (s *store) customDrafts(prefixes []string, owners map[string]model.Client, besideStandard bool) []*draft {
 	var drafts []*draft
 	inherited := map[string]bool{}
@@ -162,15 +169,19 @@ func (s *store) customDrafts(prefixes []string, owners map[string]model.Client, 
 				chain = append(chain, own[:i])
 			}
 		}
+		if !s.startsConsumer(own, len(chain) == 1) {
+			continue
+		}
 		d := s.draft(model.Java, "a guess: the keys are the application's own", own, chain...)
 		_, streams := d.values[applicationKey]
 		if streams && kafkaWord.MatchString(prefix) {
-			d = s.streamsDraft(applicationKey, own, chain)
+			d = s.asStreams(s.draft(model.Streams, applicationKey, own, chain...))
 		}
 		_, grouped := d.values[groupKey]
 		_, connects := d.values[brokersKey]
 		tuned := d.tuned()
-		if besideStandard && (!tuned || !grouped) || !tuned && !(grouped && connects) && !(kafkaWord.MatchString(prefix) && (grouped || connects)) {
+		plausible := tuned || grouped && connects || kafkaWord.MatchString(prefix) && (grouped || connects)
+		if !plausible || besideStandard && (!tuned || !grouped) {
 			continue
 		}
 		d.prefix, d.custom, d.flexible, d.guessed, d.scope = prefix, true, true, d.client == model.Java, own
@@ -191,6 +202,15 @@ func (s *store) customDrafts(prefixes []string, owners map[string]model.Client, 
 		}
 	}
 	drafts = slices.DeleteFunc(drafts, func(d *draft) bool { return inherited[d.scope] })
+	// A prefix that only says how to connect serves the others.
+	connection := func(d *draft) bool { return !d.tuned() && d.values[groupKey].entry == nil }
+	if i := slices.IndexFunc(drafts, connection); i >= 0 && len(drafts) > 1 {
+		base := drafts[i]
+		drafts = slices.Delete(drafts, i, i+1)
+		for _, d := range drafts {
+			s.underlay(d, base)
+		}
+	}
 	for _, d := range drafts {
 		d.scope = ""
 		if d.tuned() {

@@ -1,15 +1,10 @@
 package settings
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/polltune/polltune/internal/dialect"
 	"github.com/polltune/polltune/model"
 )
 
@@ -52,7 +47,16 @@ func (d *draft) clone() *draft {
 	return &c
 }
 
-func (d *draft) tuned() bool { return slices.ContainsFunc(sortedKeys(d.values), isTuning) }
+func (d *draft) tuned() bool { return hasTuning(d.values) }
+
+func hasTuning(values map[string]value) bool {
+	for key := range values {
+		if isTuning(key) {
+			return true
+		}
+	}
+	return false
+}
 
 // setPrefix replaces the name of the consumer's own bucket with the prefix that it stands for.
 func (d *draft) setPrefix(prefix string) {
@@ -107,138 +111,4 @@ func (d *draft) place() model.Place {
 		return model.Place{}
 	}
 	return d.placeOf(best, d.prefix)
-}
-
-// finish reads a draft's values. A value that the client would refuse is unknown, and a problem.
-func (s *store) finish(d *draft) (consumer model.Consumer, problems []error) {
-	consumer = model.Consumer{
-		Group: d.fallbackGroup, Client: d.client, ClientBasis: d.basis, ClientGuessed: d.guessed,
-		Settings: dialect.Defaults(d.client), Described: true, AnyGroup: d.anyGroup,
-		Scope: d.scope, Place: d.place(), Security: model.Security{}, Notes: slices.Clone(d.notes),
-	}
-	maps.Copy(consumer.Security, d.security)
-	for key, text := range d.implied {
-		consumer.Settings[key] = model.Setting{Text: text, Basis: model.Default}
-	}
-	for _, key := range sortedKeys(d.values) {
-		if err := s.read(&consumer, d, key); err != nil {
-			v := d.values[key]
-			problems = append(problems, fmt.Errorf("%s: %s %w", v.origin(), v.name, err))
-		}
-	}
-	consumer.CommitsEveryPoll = commitsEveryPoll(d.client, consumer.Settings) && !d.commitsApart
-	return consumer, problems
-}
-
-func (s *store) read(consumer *model.Consumer, d *draft, key string) error {
-	v := d.values[key]
-	r := s.resolve(v.entry)
-	note := func(text string) { consumer.Notes = append(consumer.Notes, v.origin()+": "+v.name+" "+text) }
-	if isSecurity(key) {
-		switch {
-		case v.literal && !strings.Contains(v.value, "${env:") && !v.elsewhere:
-			consumer.Security[key] = strings.TrimSpace(v.value)
-		case r.missing != "":
-			note("is unknown: it holds a placeholder with no value")
-		default:
-			consumer.Security[key] = strings.TrimSpace(r.text)
-		}
-		return nil
-	}
-	text := strings.TrimSpace(r.text)
-	err := checkText(text)
-	if r.missing != "" {
-		note("is unknown: it depends on " + r.missing)
-	}
-	if r.missing != "" || err != nil {
-		text = ""
-	}
-	switch _, has := consumer.Settings[v.field.Key]; {
-	case key == groupKey:
-		consumer.Group = text
-		if r.assumed != "" && text != "" {
-			note("is assumed: " + r.assumed + " is not set")
-		}
-		if len(text) > 1 && strings.ContainsAny(text[:1], `"'`) || strings.Contains(text, " #") {
-			note("keeps its quotes or comment, which the client takes as part of the name")
-		}
-	case key == brokersKey:
-		consumer.Brokers = brokers(text)
-	case v.field.Key == "":
-	case !has:
-		note(fmt.Sprintf("is ignored: %s has no such setting", d.client))
-	case text == "" && r.missing == "" && err == nil && (v.field.Unit == dialect.Text || v.prefix == dialect.SpringPrefix || d.custom || d.scope != ""):
-		// An empty value leaves the default.
-	default:
-		setting := model.Setting{Basis: model.Unknown}
-		if r.missing == "" && err == nil {
-			setting, err = readSetting(v, text, r)
-		}
-		setting.Origin = describe(v, r)
-		if at := cmp.Or(v.replaces, &v); !at.movable && at.format != "" && !d.unplaced {
-			place := d.placeOf(at.entry, at.prefix)
-			place.Name = at.spelling
-			setting.Place = &place
-		}
-		setSetting(consumer, v.field.Key, setting)
-	}
-	return err
-}
-
-// checkText refuses what would be misread, or would show a secret.
-func checkText(text string) error {
-	switch {
-	case !utf8.ValidString(text):
-		return errors.New(`is not UTF-8: save the file as UTF-8, or use \u escapes`)
-	case strings.Contains(text, "=") && isSecret(text):
-		return errors.New("runs on into a security setting: check the end of its line")
-	}
-	return nil
-}
-
-func readSetting(v value, text string, r resolved) (model.Setting, error) {
-	setting, err := v.field.Read(text)
-	switch {
-	case err != nil && v.format == model.FormatProperties && (strings.Contains(text, " #") || strings.Contains(text, " ;")):
-		return model.Setting{Basis: model.Unknown}, fmt.Errorf("%w: in this format a comment needs a line of its own", err)
-	case err != nil:
-		return model.Setting{Basis: model.Unknown}, err
-	case r.assumed != "":
-		setting.Basis = model.Assumed
-	}
-	return setting, nil
-}
-
-// setSetting stores a value. kafka-go has one name for both of Java's size limits.
-func setSetting(consumer *model.Consumer, key model.Key, setting model.Setting) {
-	consumer.Settings[key] = setting
-	if consumer.Client == model.KafkaGo && (key == model.FetchMaxBytes || key == model.MaxPartitionFetchBytes) {
-		consumer.Settings[model.FetchMaxBytes], consumer.Settings[model.MaxPartitionFetchBytes] = setting, setting
-	}
-}
-
-func describe(v value, r resolved) string {
-	origin := v.origin()
-	if v.line == 0 && v.variable {
-		origin = v.name + " in " + origin
-	}
-	switch {
-	case r.missing != "":
-		return origin + ", which depends on " + r.missing
-	case r.assumed != "":
-		return origin + ", as " + r.assumed + " is not set"
-	case r.via != nil:
-		return origin + ", from " + r.via.name + " in " + r.via.origin()
-	}
-	return origin
-}
-
-// brokers splits a list of addresses, dropping schemes and any user name and password.
-func brokers(list string) []string {
-	var addresses []string
-	for _, address := range splitList(list[strings.LastIndex(list, "@")+1:]) {
-		_, bare, _ := strings.Cut(address, "://")
-		addresses = append(addresses, strings.Trim(cmp.Or(bare, address), `"'`))
-	}
-	return addresses
 }

@@ -60,8 +60,10 @@ func (l *layer) add(name, value string, line int, format model.Format) *entry {
 		// Spring writes a list as a[0], a[1], and a map key as a[b.c].
 		e.path = strings.ReplaceAll(strings.TrimSuffix(indexPattern.ReplaceAllString(name, ""), "[0]"), ".[", ".")
 		e.path = strings.TrimPrefix(strings.ReplaceAll(strings.ReplaceAll(e.path, "[", "."), "]", ""), ".")
-		if n := len(l.entries); n > 0 && indexPattern.MatchString(name) && l.entries[n-1].path == e.path && len(l.entries[n-1].value) < maxValue {
-			l.entries[n-1].value += "," + value
+		if n := len(l.entries); n > 0 && indexPattern.MatchString(name) && l.entries[n-1].path == e.path {
+			if len(l.entries[n-1].value) <= maxText { // a longer list is refused when it is read
+				l.entries[n-1].value += "," + value
+			}
 			return l.entries[n-1]
 		}
 	}

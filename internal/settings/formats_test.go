@@ -119,6 +119,10 @@ func TestLayersAndSpellings(t *testing.T) {
 			want: "* spring fetch.min.bytes=1"},
 		"named setting beats the common map": {files: []string{"a.properties", "spring.kafka.consumer.max-poll-records=1\nspring.kafka.properties.max.poll.records=2"},
 			want: "* spring max.poll.records=1"},
+		"two spellings in one file": {files: []string{"a.properties", "spring.kafka.consumer.maxPollRecords=1\nspring.kafka.consumer.max-poll-records=2\nspring.kafka.consumer.max_poll_records=3\n" +
+			"spring.kafka.properties[fetch.min.bytes]=4\nspring.kafka.properties.fetch.min.bytes=5"}, want: "* spring fetch.min.bytes=4 max.poll.records=2"},
+		"YAML integers":                        {files: []string{"a.yml", "spring.kafka.consumer: {fetch-min-size: 1_024, max-poll-records: 010}"}, want: "* spring fetch.min.bytes=1024 max.poll.records=8"},
+		"files of two clients":                 {files: []string{"a.yml", "spring.kafka.consumer.group-id: a", "b.conf", "fetch.wait.max.ms=5"}, want: "a spring | * librdkafka fetch.max.wait.ms=5"},
 		"common isolation level has no effect": {files: []string{"a.properties", "spring.kafka.properties.isolation.level=read_committed"}, want: "* spring"},
 		"unresolved placeholder": {files: []string{"a.properties", "spring.kafka.consumer.group-id=${G}\nspring.kafka.consumer.fetch-min-size=${M}"},
 			want: "* spring fetch.min.bytes=?"},
@@ -135,6 +139,13 @@ func TestLayersAndSpellings(t *testing.T) {
 			want: "* spring fetch.min.bytes=3 max.poll.records=2"},
 		"Streams under Spring": {files: []string{"a.properties", "spring.application.name=a\nspring.kafka.streams.properties.consumer.max.poll.records=5"},
 			want: "a streams max.poll.records=5"},
+		"Streams under Quarkus": {files: []string{"a.properties", "quarkus.kafka-streams.application-id=a\n%prod.kafka-streams.consumer.max.poll.records=5\nkafka-streams.max.poll.records=6"},
+			want: "a streams max.poll.records=5"},
+		"Streams binder": {files: []string{"a.yml", "spring.cloud.stream:\n  bindings.f-in-0.destination: t\n  kafka.streams.binder: {configuration.fetch.min.bytes: 5, functions.f.applicationId: a}"},
+			want: "a streams fetch.min.bytes=5"},
+		"options of the JVM": {files: []string{"Dockerfile", "ENV SPRING_KAFKA_CONSUMER_GROUP_ID a\nENV JAVA_OPTS=\"-Xmx1g -Dspring.kafka.consumer.group-id=b\""}, want: "b spring"},
+		"brokers under another prefix": {files: []string{"a.yml", "kafka-config.bootstrap-servers: k:1\nkafka-consumer-config: {consumer-group-id: a, max-poll-records: 5}"},
+			want: "a java max.poll.records=5"},
 		"named binder": {files: []string{"a.yml", `spring.cloud.stream:
   bindings: {a-in-0: {group: a, binder: east}, b-in-0: {group: b, binder: mq}}
   binders.mq.type: rabbit

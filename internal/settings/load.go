@@ -20,7 +20,9 @@ import (
 const (
 	maxConsumers = 1000
 	maxServices  = 100
-	maxProblems  = 10
+	// maxRereads bounds the keys outside any service, which are read again for each.
+	maxRereads  = 100_000
+	maxProblems = 10
 )
 
 // Request says where to look for settings.
@@ -103,7 +105,7 @@ func (r *reader) gather(request Request) (layers []*layer, environ *layer) {
 		r.problem(err)
 		layers = append(layers, read...)
 	}
-	layers = r.withApplicationJSON(layers)
+	layers = r.withApplicationJSON(withJavaOptions(layers))
 	if request.PID != 0 {
 		return layers, environ
 	}
@@ -119,49 +121,20 @@ func (r *reader) gather(request Request) (layers []*layer, environ *layer) {
 	return layers, environment(source, request.Environ)
 }
 
-// withApplicationJSON puts the settings in SPRING_APPLICATION_JSON after the layer that holds it.
-func (r *reader) withApplicationJSON(layers []*layer) []*layer {
-	var out, pending []*layer
-	for _, l := range layers {
-		// It beats system properties too, which follow the environment.
-		if len(l.entries) == 0 || l.entries[0].format != model.FormatSystem {
-			out, pending = append(out, pending...), nil
-		}
-		out = append(out, l)
-		text := l.get("spring.application.json")
-		if text == "" {
-			continue
-		}
-		source := "SPRING_APPLICATION_JSON in " + l.source
-		inner, err := parseJSON(source, text)
-		if err != nil {
-			r.problem(fmt.Errorf("%s: %w", source, err))
-		}
-		for _, document := range inner {
-			document.service = l.service
-			for _, e := range document.entries {
-				e.line = 0
-			}
-		}
-		if len(l.entries) > 0 && l.entries[0].format == model.FormatArguments {
-			out = slices.Insert(out, len(out)-1, inner...)
-		} else {
-			pending = inner
-		}
-	}
-	return append(out, pending...)
-}
-
 // consumers reads each service apart, over the layers that belong to none.
 func (r *reader) consumers(layers []*layer, environ *layer) []model.Consumer {
 	var services []string
+	common := 0
 	for _, l := range layers {
+		if l.service == "" {
+			common += len(l.entries)
+		}
 		if l.service != "" && len(services) <= maxServices && !slices.Contains(services, l.service) {
 			services = append(services, l.service)
 		}
 	}
-	if len(services) > maxServices {
-		r.problem(fmt.Errorf("more than %d services or containers: give the part for one application", maxServices))
+	if len(services) > maxServices || len(services)*common > maxRereads {
+		r.problem(errors.New("too many services or containers: give the part for one application"))
 		return nil
 	}
 	var consumers []model.Consumer

@@ -36,9 +36,9 @@ func (s *store) noteStrays(drafts []*draft) {
 			continue
 		}
 		if proper := properName(e, t, draftFor(e, drafts, home)); proper == e.name || proper == "" {
-			s.note(e, "%s is ignored", e.name)
+			s.note(e, e.name+" is ignored")
 		} else {
-			s.note(e, "%s is ignored: did you mean %s?", e.name, proper)
+			s.note(e, e.name+" is ignored: did you mean "+proper+"?")
 		}
 	}
 }
@@ -108,7 +108,8 @@ func (s *store) noteProfiles(inactive []*layer) {
 	for _, l := range inactive {
 		for _, e := range l.entries {
 			if strings.Contains(e.path, "kafka") {
-				s.note(e, "skipped, as the profile %s is not active: SPRING_PROFILES_ACTIVE chooses", cmp.Or(condition(l), l.profile, strings.Join(l.conditions, " ")))
+				profile := cmp.Or(condition(l), l.profile, strings.Join(l.conditions, " "))
+				s.note(e, "skipped, as the profile "+profile+" is not active: set SPRING_PROFILES_ACTIVE to read it")
 				break
 			}
 		}
@@ -120,7 +121,7 @@ func (s *store) noteOverriddenGroup() {
 	winner, ok := s.buckets[""][groupKey]
 	for _, e := range s.byName[squash(groupKey)] {
 		if ok && s.used[e] && e.layer != winner.layer && e.value != winner.value && e.path == groupKey {
-			s.note(e, "%s names another group, and later files win: give the files of one consumer at a time", winner.origin())
+			s.note(e, winner.origin()+" names another group, and later files win: give the files of one consumer at a time")
 		}
 	}
 }

@@ -78,7 +78,7 @@ func TestAdviceTakesTheShapeOfTheUsersFile(t *testing.T) {
 	for _, test := range []struct{ file, group, want string }{
 		{"spring.yml", "orders", "spring:\n  kafka:\n    consumer:\n      fetch-min-size: 32KB\n      fetch-max-wait: 80ms"},
 		{"spring.yml", "refunds", `@KafkaListener(properties = {"fetch.min.bytes=32768", "fetch.max.wait.ms=80"})`},
-		{"spring.properties", "shop-orders", "spring.kafka.consumer.properties.fetch.min.bytes=32768\nspring.kafka.consumer.fetch-max-wait=80ms"},
+		{"spring.properties", "shop-orders", "spring.kafka.consumer.properties[fetch.min.bytes]=32768\nspring.kafka.consumer.fetch-max-wait=80ms"},
 		{"spring.env", "orders", "export SPRING_KAFKA_CONSUMER_FETCHMINSIZE=32KB\nexport SPRING_KAFKA_CONSUMER_FETCH_MAX_WAIT=80ms"},
 		{"quarkus.properties", "orders", "%prod.mp.messaging.incoming.orders.fetch.min.bytes=32768\nmp.messaging.incoming.orders.fetch.max.wait.ms=80"},
 		{"streams.properties", "enricher", "main.consumer.fetch.min.bytes=32768\nconsumer.fetch.max.wait.ms=80"},

@@ -21,6 +21,7 @@ type resolver struct {
 	// byName holds the entries of each squashed name, lowest rank first.
 	byName map[string][]*entry
 	used   map[*entry]bool
+	done   map[*entry]resolved
 }
 
 // resolved is a value with its placeholders filled.
@@ -38,7 +39,7 @@ type resolved struct {
 }
 
 func newResolver(layers []*layer) resolver {
-	r := resolver{byName: map[string][]*entry{}, used: map[*entry]bool{}}
+	r := resolver{byName: map[string][]*entry{}, used: map[*entry]bool{}, done: map[*entry]resolved{}}
 	for _, l := range layers {
 		for _, e := range l.entries {
 			if name := squash(e.path); !l.dump {
@@ -64,11 +65,15 @@ func (r resolver) lookup(name string) string {
 }
 
 func (r resolver) resolve(e *entry) resolved {
-	var out resolved
+	out, done := r.done[e]
+	if done {
+		return out
+	}
 	out.text = r.follow(e, &out)
 	if out.missing == "" && template.MatchString(strings.TrimSpace(out.text)) && !isSecret(e.name) {
 		out.missing = "a template"
 	}
+	r.done[e] = out
 	return out
 }
 

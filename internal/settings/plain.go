@@ -1,20 +1,11 @@
 package settings
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/polltune/polltune/internal/dialect"
 	"github.com/polltune/polltune/model"
-)
-
-// Keys and prefixes of Kafka Streams.
-const (
-	applicationKey     = "application.id"
-	guaranteeKey       = "processing.guarantee"
-	mainConsumerPrefix = "main.consumer."
 )
 
 var (
@@ -25,6 +16,9 @@ var (
 
 // plain returns the consumers of flat files: a client's own, Kafka Streams' or Kafka Connect's.
 func (s *store) plain() []*draft {
+	if s.isBroker() {
+		return nil
+	}
 	// A framework reads no bare key from its own file.
 	framework := map[string]bool{}
 	for _, e := range s.entries {
@@ -42,7 +36,7 @@ func (s *store) plain() []*draft {
 		for _, e := range entries {
 			s.putStreams("", e.path, e)
 		}
-		d = s.streamsDraft(applicationKey, dialect.ConsumerPrefix, []string{"", dialect.ConsumerPrefix, mainConsumerPrefix})
+		d = s.streamsDraft(applicationKey, "")
 	} else {
 		d = s.bareClient(entries)
 	}
@@ -69,7 +63,7 @@ func (s *store) bareClient(entries []*entry) *draft {
 		}
 		if vocabulary == model.Librdkafka && onlyJava.MatchString(e.path) {
 			s.used[e] = true
-			s.note(e, "%s is Java's, and librdkafka refuses or ignores it%s", e.name,
+			s.note(e, e.name+" is Java's, and librdkafka refuses or ignores it"+
 				map[string]string{string(model.FetchMaxWait): ": use " + dialect.Name(client, model.FetchMaxWait)}[e.path])
 		}
 	}
@@ -98,19 +92,4 @@ func clientOf(entries []*entry) (client model.Client, basis string, guessed bool
 		return model.Java, "the key " + slices.Min(java), false
 	}
 	return model.Java, "a guess: librdkafka has the same keys", true
-}
-
-func (s *store) streamsDraft(basis, prefix string, buckets []string) *draft {
-	d := s.draft(model.Streams, basis, prefix, buckets...)
-	if id, ok := d.values[applicationKey]; ok {
-		d.values[groupKey] = id
-	}
-	// Streams sets these itself, whatever the file says.
-	delete(d.values, string(model.EnableAutoCommit))
-	delete(d.values, string(model.AssignmentStrategy))
-	if v, ok := d.values[guaranteeKey]; ok && strings.HasPrefix(strings.ToLower(cmp.Or(s.resolve(v.entry).text, v.value)), "exactly_once") {
-		delete(d.values, string(model.IsolationLevel))
-		d.implied[model.IsolationLevel] = "read_committed"
-	}
-	return d
 }

@@ -17,6 +17,7 @@ const (
 )
 
 var (
+	quarkusKey    = regexp.MustCompile(`^(%[^.]*\.)?(mp\.messaging\.incoming|quarkus\.kafka[.-]streams)\.`)
 	channelInFile = regexp.MustCompile(`^("[^"]+"|[^.]+)\.(.+)$`)
 	// In a variable nothing marks the end of the channel's name but the start of a known key.
 	channelInVariable = regexp.MustCompile(`^(.+?)\.((?:(?:ssl|sasl|security|fetch|max|group|bootstrap|auto|enable|client|session|request|isolation|partition)\..+)|connector|topics?)$`)
@@ -24,7 +25,7 @@ var (
 
 // quarkus returns a consumer for each incoming Kafka channel.
 func (s *store) quarkus() []*draft {
-	if !slices.ContainsFunc(s.entries, func(e *entry) bool { return strings.Contains(e.path, incoming) }) {
+	if !slices.ContainsFunc(s.entries, func(e *entry) bool { return quarkusKey.MatchString(e.path) }) {
 		return nil
 	}
 	profiles := splitList(cmp.Or(s.lookup("quarkus.profile"), s.lookup("mp.config.profile"), "prod"))
@@ -33,20 +34,17 @@ func (s *store) quarkus() []*draft {
 	slices.SortStableFunc(entries, func(a, b *entry) int {
 		return cmp.Or(a.layer.rank-b.layer.rank, strings.Count(a.path, "%")-strings.Count(b.path, "%"))
 	})
+	entries = slices.DeleteFunc(entries, func(e *entry) bool {
+		only := splitList(strings.Trim(quarkusProfile(e.path), "%."))
+		inactive := len(only) > 0 && !slices.ContainsFunc(only, func(p string) bool { return slices.Contains(profiles, p) })
+		s.used[e] = s.used[e] || inactive
+		return inactive
+	})
 	var channels scopes
 	for _, e := range entries {
-		path, profile := e.path, ""
-		if strings.HasPrefix(path, "%") {
-			profile, path, _ = strings.Cut(path, ".")
-			if !slices.ContainsFunc(splitList(profile[1:]), func(p string) bool { return slices.Contains(profiles, p) }) {
-				s.used[e] = true
-				continue
-			}
-			profile += "."
-		}
-		s.sortQuarkus(profile, path, e, &channels)
+		s.sortQuarkus(e, &channels)
 	}
-	var drafts []*draft
+	drafts := s.quarkusStreams(entries)
 	for _, key := range channels.order[:min(len(channels.order), maxConsumers+1)] {
 		name, bucket := channels.names[key], "channel "+key
 		if !strings.Contains(cmp.Or(s.text(bucket, "connector"), "kafka"), "kafka") || s.text(bucket, "enabled") == "false" {
@@ -62,7 +60,17 @@ func (s *store) quarkus() []*draft {
 	return drafts
 }
 
-func (s *store) sortQuarkus(profile, path string, e *entry, channels *scopes) {
+// quarkusProfile returns the "%prod." that may open a key.
+func quarkusProfile(path string) string {
+	if !strings.HasPrefix(path, "%") {
+		return ""
+	}
+	return path[:strings.Index(path, ".")+1]
+}
+
+func (s *store) sortQuarkus(e *entry, channels *scopes) {
+	profile := quarkusProfile(e.path)
+	path := e.path[len(profile):]
 	var bucket, name string
 	if rest, ok := strings.CutPrefix(path, incoming); ok {
 		match := channelInFile.FindStringSubmatch(rest)

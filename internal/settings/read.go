@@ -20,6 +20,7 @@ const (
 	maxFile  = 1 << 20
 	maxLog   = 32 << 20
 	maxValue = 256 << 10 // room for a bundle of certificates
+	maxText  = 16 << 10  // of a value that is not a security setting
 	zipMagic = "PK\x03\x04"
 )
 
@@ -108,12 +109,14 @@ func parse(source, text string) ([]*layer, error) {
 		return nil, errors.New("not a text file: save it as UTF-8")
 	}
 	switch {
+	case strings.HasPrefix(text, "```") && ext != ".properties":
+		return nil, errors.New("starts with a Markdown fence: remove the lines of backticks")
 	case ext == ".yml", ext == ".yaml":
 		return parseYAML(source, text, 0)
 	case ext == ".json":
 		return parseJSON(source, text)
-	case ext == ".xml", strings.HasPrefix(text, "<"):
-		return nil, errors.New("XML is not a format that polltune reads: give the values with --set")
+	case ext == ".xml", ext == ".toml", ext == ".java", ext == ".kt", strings.HasPrefix(text, "<"), ext == ".conf" && strings.Contains(text, "{\n"):
+		return nil, errors.New("polltune does not read XML, TOML, HOCON or Java code: give the values with --set")
 	case envLine.MatchString(text) && !dottedLine.MatchString(text) && !yamlBlock.MatchString(text), ext == ".env":
 		return parseEnv(source, text), nil
 	case ext == ".properties":

@@ -94,8 +94,9 @@ func (s *store) putNamed(tree, prefix, name string, e *entry) {
 	for _, pair := range names {
 		if isRelaxed(name, pair[0], e.variable) {
 			v := value{entry: e, field: s.fields[model.Spring][pair[0]], prefix: tree + prefix}
+			v.canonical = name == pair[0]
 			if e.variable {
-				v.spelling = name
+				v.spelling, v.canonical = name, name == strings.ReplaceAll(pair[0], "-", "")
 			}
 			s.put(tree+prefix, pair[1], v)
 			return
@@ -128,11 +129,12 @@ func (s *store) spring(listeners []listener) []*draft {
 		_, kafka := cutRelaxed(e.path, springCommon, e.variable)
 		present = present || kafka
 	}
-	bindings := s.cloudStream()
-	drafts := bindings
-	if len(s.buckets[springStreams])+len(s.buckets[springStreamsProperties])+len(s.buckets[springStreamsProperties+dialect.ConsumerPrefix]) > 0 {
-		drafts = append(drafts, s.springStreams())
+	streams, bindings := s.springStreams(), s.cloudStream()
+	if len(streams) > 0 && streams[0].basis == cloudStreamBasis {
+		// The bindings of a Streams function are not consumers of their own.
+		bindings = slices.DeleteFunc(bindings, func(d *draft) bool { return s.group(d) == "" })
 	}
+	drafts := slices.Concat(bindings, streams)
 	general := s.springDraft(springBasis, dialect.SpringPrefix, springBuckets("")...)
 	general.anyGroup = true
 	_, named := general.values[groupKey]
@@ -143,21 +145,6 @@ func (s *store) spring(listeners []listener) []*draft {
 		return append([]*draft{general}, drafts...)
 	}
 	return drafts
-}
-
-func (s *store) springStreams() *draft {
-	var buckets []string
-	for _, prefix := range []string{"", dialect.ConsumerPrefix, mainConsumerPrefix} {
-		buckets = append(buckets, springProperties+prefix, springStreamsProperties+prefix)
-	}
-	buckets = slices.Insert(slices.Insert(buckets, 1, springStreams), 0, springCommon)
-	d := s.streamsDraft("the spring.kafka.streams keys", springStreamsProperties+dialect.ConsumerPrefix, buckets)
-	for _, v := range d.values {
-		s.used[v.entry] = true
-	}
-	d.fallbackGroup = s.lookup("spring.application.name")
-	s.addSpringSecurity(d)
-	return d
 }
 
 // addSpringSecurity turns spring.kafka.jaas and an SSL bundle into flat keys.

@@ -10,7 +10,11 @@ import (
 	"github.com/polltune/polltune/model"
 )
 
-const maxNotes = 20
+const (
+	maxNotes = 20
+	// maxKeys bounds a bucket, which every consumer may copy. Java has about 60 security keys.
+	maxKeys = 150
+)
 
 // store sorts one application's entries into buckets, one for each prefix that a
 // framework reads. A consumer is then a list of buckets, of which later ones win.
@@ -38,6 +42,8 @@ type value struct {
 	movable bool
 	// replaces is the value in the application's own files, when this one comes from a log or the like.
 	replaces *value
+	// canonical is set for the spelling that Spring tries first.
+	canonical bool
 	// literal is set where the client takes "${" in a secret as it stands.
 	literal bool
 }
@@ -65,12 +71,9 @@ func newStore(layers []*layer, environ *layer, client model.Client) *store {
 	return s
 }
 
-func (s *store) note(e *entry, format string, args ...string) {
+func (s *store) note(e *entry, text string) {
 	if len(s.notes) < maxNotes {
-		for _, arg := range args {
-			format = strings.Replace(format, "%s", arg, 1)
-		}
-		s.notes = append(s.notes, e.origin()+": "+format)
+		s.notes = append(s.notes, e.origin()+": "+text)
 	}
 }
 
@@ -79,10 +82,20 @@ func (s *store) put(bucket, key string, v value) {
 	if s.buckets[bucket] == nil {
 		s.buckets[bucket] = map[string]value{}
 	}
-	if old, ok := s.buckets[bucket][key]; ok && old.layer == v.layer && old.value != v.value && old.prefix == v.prefix && old.line > 0 && v.line > 0 {
-		s.note(old.entry, "%s is set again on line %s, which wins", key, fmt.Sprint(v.line))
-	}
 	s.used[v.entry] = true
+	if _, known := s.buckets[bucket][key]; !known && isSecurity(key) && len(s.buckets[bucket]) >= maxKeys {
+		s.note(v.entry, "ignored: there are more security settings than any client has")
+		return
+	}
+	if old, ok := s.buckets[bucket][key]; ok && old.layer == v.layer && old.prefix == v.prefix {
+		// Of two spellings in one source, Spring takes the canonical one, or else the first.
+		if old.name != v.name && !v.canonical && strings.HasPrefix(strings.ToLower(v.path), "spring.") {
+			old, v = v, old
+		}
+		if old.value != v.value && old.line > 0 {
+			s.note(old.entry, fmt.Sprintf("%s is also set on line %d, which wins", key, v.line))
+		}
+	}
 	s.buckets[bucket][key] = v
 }
 
@@ -104,19 +117,9 @@ func (s *store) kafkaKey(name string, client model.Client) (key string, field di
 func (s *store) putKafka(bucket, name string, e *entry, client model.Client) bool {
 	key, field, ok := s.kafkaKey(name, client)
 	if ok {
-		s.put(bucket, key, value{entry: e, field: field, prefix: bucket})
+		s.put(bucket, key, value{entry: e, field: field, prefix: quarkusProfile(e.path) + bucket})
 	}
 	return ok
-}
-
-// putStreams is putKafka for a place that may hold the prefixes of Kafka Streams.
-func (s *store) putStreams(bucket, name string, e *entry) bool {
-	for _, prefix := range []string{mainConsumerPrefix, dialect.ConsumerPrefix} {
-		if rest, ok := strings.CutPrefix(name, prefix); ok {
-			return s.putKafka(bucket+prefix, rest, e, model.Java)
-		}
-	}
-	return s.putKafka(bucket, name, e, model.Java)
 }
 
 // text returns a value with its placeholders filled, or "" when it is unset or unknown.

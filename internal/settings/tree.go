@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -14,7 +15,16 @@ import (
 
 const maxDepth = 64
 
+var (
+	mavenToken = regexp.MustCompile(`(?m)(: +)(@[\w.-]+@)[ \t]*$`)
+	// A no-break space, copied from a web page, makes valid YAML that means something else.
+	noBreakSpace = regexp.MustCompile(`(?m)^ *(?:[^#\s]+:)?\x{a0}`)
+)
+
 func parseYAML(source, text string, lineOffset int) ([]*layer, error) {
+	if at := noBreakSpace.FindStringIndex(text); at != nil {
+		return nil, fmt.Errorf("line %d has a no-break space where YAML needs a plain one", 1+strings.Count(text[:at[0]], "\n"))
+	}
 	w := walker{source: source, format: model.FormatYAML, lineOffset: lineOffset, budget: 16*len(text) + maxValue}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for w.err == nil {
@@ -31,7 +41,11 @@ func parseYAML(source, text string, lineOffset int) ([]*layer, error) {
 			if quoted := mavenToken.ReplaceAllString(text, `$1"$2"`); quoted != text {
 				return parseYAML(source, quoted, lineOffset)
 			}
-			return nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+			problem := strings.TrimPrefix(err.Error(), "yaml: ")
+			if strings.Contains(text, "\n\t") {
+				problem += "; indent with spaces, not tabs"
+			}
+			return nil, errors.New("not valid YAML: " + problem)
 		}
 		for _, root := range document.Content {
 			w.document(root)

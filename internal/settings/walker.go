@@ -4,15 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/polltune/polltune/model"
 )
-
-var mavenToken = regexp.MustCompile(`(?m)(: +)(@[\w.-]+@)[ \t]*$`)
 
 // walker flattens YAML and JSON trees into layers. It takes apart what wraps an
 // application's settings: Compose services, Kubernetes objects and connectors.
@@ -97,7 +95,7 @@ func (w *walker) walk(l *layer, name string, node *yaml.Node) {
 	case node.Kind == yaml.ScalarNode && node.Tag == "!!null":
 		w.add(l, name, "", node, w.format)
 	case node.Kind == yaml.ScalarNode:
-		w.add(l, name, node.Value, node, w.format)
+		w.add(l, name, scalar(node), node, w.format)
 	case isTemplate(node):
 		w.add(l, name, "", node, w.format).elsewhere = true
 	case node.Kind == yaml.MappingNode && !w.resource(node):
@@ -107,6 +105,14 @@ func (w *walker) walk(l *layer, name string, node *yaml.Node) {
 			w.walk(l, fmt.Sprintf("%s[%d]", name, i), item)
 		}
 	}
+}
+
+// scalar gives an integer as Spring's parser does, which takes 1_024, 0x400 and 02000 alike.
+func scalar(node *yaml.Node) string {
+	if n, err := strconv.ParseInt(strings.ReplaceAll(node.Value, "_", ""), 0, 64); err == nil && node.Tag == "!!int" {
+		return strconv.FormatInt(n, 10)
+	}
+	return node.Value
 }
 
 // isTemplate recognises Helm's {{ ... }}, which YAML takes for a map with a map as its key.
