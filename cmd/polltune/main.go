@@ -21,9 +21,10 @@ type cli struct {
 	Config  string           `help:"YAML file whose keys are flag names. A flag beats its variable, which beats this file." placeholder:"FILE"`
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 
-	Demo   demoCommand   `cmd:"" help:"Watch an embedded broker and a chatty consumer: find, advise, apply, and show before and after."`
-	Run    runCommand    `cmd:"" help:"Run the sidecar: metrics, advisory logs, /advice and a status page."`
-	Advise adviseCommand `cmd:"" help:"Print a report and exit. Without --group, rank every group by what it could save."`
+	Demo     demoCommand     `cmd:"" help:"Watch an embedded broker and a chatty consumer: find, advise, apply, and show before and after."`
+	Run      runCommand      `cmd:"" help:"Run the sidecar: metrics, advisory logs, /advice and a status page."`
+	Advise   adviseCommand   `cmd:"" help:"Print a report and exit. Without --group, rank every group by what it could save."`
+	Settings settingsCommand `cmd:"" help:"Print the consumer settings understood from files or a process, and where each came from."`
 }
 
 // environment is what a command gets from its process.

@@ -53,6 +53,9 @@ func Paste(consumer model.Consumer, change model.Change) string {
 	if place.Source != "" {
 		remarks = slices.Insert(remarks, 0, where)
 	}
+	if consumer.Shared && !alone && consumer.Scope == "" && !place.Custom && consumer.Client != model.Streams {
+		remarks = append(remarks, fmt.Sprintf("for the consumer of group %q alone", consumer.Group))
+	}
 	if place.Custom {
 		remarks = append(remarks, "these keys are the application's own: check that it passes each one to the consumer")
 	}
@@ -68,7 +71,7 @@ func destination(consumer model.Consumer, keys []model.Key) (place model.Place, 
 		place.Prefix = map[model.Client]string{model.Spring: SpringPrefix, model.Streams: ConsumerPrefix}[consumer.Client]
 	}
 	switch {
-	case consumer.Shared && consumer.Client == model.Spring && consumer.Scope == "" && !place.Custom:
+	case consumer.Shared && consumer.Client == model.Spring && place.Prefix == SpringPrefix:
 		return model.Place{Format: model.FormatListener}, true
 	case consumer.Shared && consumer.Client == model.Java && place.Prefix == ConsumerPrefix && !place.Custom:
 		return ConnectorPlace(), true
@@ -119,7 +122,7 @@ func listener(group string, lines []line) string {
 	for _, l := range lines {
 		properties = append(properties, strconv.Quote(l.name+"="+l.value))
 	}
-	return fmt.Sprintf("// add to the listener of group %s, keeping its other attributes\n@KafkaListener(properties = {%s})",
+	return fmt.Sprintf("// add to the listener of group %s, keeping its other attributes and properties\n@KafkaListener(properties = {%s})",
 		strconv.QuoteToASCII(cmp.Or(group, "?")), strings.Join(properties, ", "))
 }
 

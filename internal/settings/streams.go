@@ -84,22 +84,22 @@ func (s *store) springStreams() []*draft {
 			s.putStreamsIdentity(place, rest, "brokers", e)
 		}
 	}
-	draft := func(basis string, places ...string) *draft {
+	layered := func(basis string, places ...string) *draft {
 		d := s.streamsDraft(basis, append([]string{springCommon, springProperties, springStreams, springStreamsProperties}, places...)...)
 		s.addSpringSecurity(d)
 		return d
 	}
 	var drafts []*draft
 	for _, function := range functions {
-		drafts = append(drafts, draft(cloudStreamBasis, streamsBinder+"configuration.", function))
+		drafts = append(drafts, layered(cloudStreamBasis, streamsBinder+"configuration.", function))
 	}
 	switch {
 	case len(functions) > 0:
 		return drafts
 	case binder:
-		drafts = append(drafts, draft(cloudStreamBasis, streamsBinder+"configuration."))
+		drafts = append(drafts, layered(cloudStreamBasis, streamsBinder+"configuration."))
 	case slices.ContainsFunc(s.entries, func(e *entry) bool { _, ok := cutRelaxed(e.path, springStreams, e.variable); return ok }):
-		drafts = append(drafts, draft("the spring.kafka.streams keys"))
+		drafts = append(drafts, layered("the spring.kafka.streams keys"))
 	default:
 		return nil
 	}
