@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/polltune/polltune/model"
@@ -18,8 +19,9 @@ const (
 	backlogWork = 5 * time.Second
 	// and either this many offsets or one that has waited leastPatience: fewer may just be in flight.
 	backlogOffsets = 10
-	// trendMemory is how long a trend stands without fresh evidence.
-	trendMemory = 5 * time.Minute
+	// Without fresh evidence a trend stands for twice the time that it took to show, within these bounds.
+	leastTrendMemory = 5 * time.Minute
+	mostTrendMemory  = time.Hour
 	// rewindMemory is how long a partition counts as rewound, unless it regains its place sooner.
 	rewindMemory = 5 * time.Minute
 )
@@ -46,7 +48,9 @@ type progress struct {
 	// rate is the commit rate at the last commit.
 	rate float32
 	// waits are the last two waits that ended in a commit, in seconds, rounded up.
-	waits       [2]uint16
+	waits [2]uint16
+	// trendMemory is in seconds too.
+	trendMemory uint16
 	truncations uint16
 	backlog     model.Backlog
 	trend       model.Backlog
@@ -123,16 +127,14 @@ func (p *progress) updateBacklog(now sight, v verdict, overdue bool) {
 	step := now.at - p.last.at
 	switch {
 	case now.unread == 0:
-		p.backlog, p.trend, p.pivot, p.cleanPivot = model.BacklogNone, model.BacklogUnknown, mark{0, now.at}, true
+		p.clearBacklog(now)
 	case v.moved && v.commitRate.Known:
 		p.updateTrend(now, v.commitRate.Value, step)
 		left := min(p.lastEnd-now.commit, now.unread)
-		p.backlog = model.BacklogNone
 		if float64(left) > v.commitRate.Value*backlogWork.Seconds() && (left >= backlogOffsets || now.waited >= step+leastPatience) {
-			p.backlog = model.BacklogSteady
-			if p.trend != model.BacklogUnknown {
-				p.backlog = p.trend
-			}
+			p.backlog = cmp.Or(p.trend, model.BacklogSteady)
+		} else {
+			p.clearBacklog(now)
 		}
 	case overdue || now.deserted || !p.backlog.Real() && p.waits[0] == 0 && p.last.at != 0 && now.longUnread():
 		p.backlog = model.BacklogSteady
@@ -140,6 +142,10 @@ func (p *progress) updateBacklog(now sight, v verdict, overdue bool) {
 			p.backlog = model.BacklogGrowing
 		}
 	}
+}
+
+func (p *progress) clearBacklog(now sight) {
+	p.backlog, p.trend, p.pivot, p.cleanPivot = model.BacklogNone, model.BacklogUnknown, mark{now.unread, now.at}, true
 }
 
 // longUnread judges, before any commit has been seen, that no usual commit interval explains the lag.
@@ -163,11 +169,12 @@ func (p *progress) updateTrend(now sight, commitRate float64, step time.Duration
 	case change < -noise && (p.cleanPivot || now.produceRate.Value == 0):
 		p.trend = model.BacklogShrinking
 	case p.cleanPivot:
-		if now.at-p.pivot.at > trendMemory {
+		if now.at-p.pivot.at > time.Duration(p.trendMemory)*time.Second {
 			p.trend = model.BacklogUnknown
 		}
 		return
 	}
+	p.trendMemory = uint16(min(max(2*(now.at-p.pivot.at), leastTrendMemory), mostTrendMemory) / time.Second)
 	p.pivot, p.cleanPivot = mark{now.unread, now.at}, true
 }
 
