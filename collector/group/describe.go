@@ -132,6 +132,9 @@ func describeConsumer(ctx context.Context, r *round, broker int32, groups []*rea
 			member := g.addMember(m.MemberID, m.InstanceID, m.ClientID, m.ClientHost)
 			g.subscribed = append(g.subscribed, m.SubscribedTopics...)
 			for _, t := range m.Assignment.TopicPartitions {
+				if t.Topic == "" {
+					g.unnamed = append(g.unnamed, unnamedAssignment{m.MemberID, t})
+				}
 				g.assign(member, t.Topic, t.Partitions)
 			}
 			for _, t := range m.TargetAssignment.TopicPartitions {
@@ -204,8 +207,30 @@ func (g *reading) addMember(id string, instanceID *string, clientID, host string
 
 func (g *reading) assign(member *model.Member, topic string, partitions []int32) {
 	g.subscribed = append(g.subscribed, topic)
+	addAssigned(member, topic, partitions)
+}
+
+func addAssigned(member *model.Member, topic string, partitions []int32) {
 	for _, partition := range partitions {
 		member.Assigned = append(member.Assigned, model.TopicPartition{Topic: topic, Partition: partition})
+	}
+}
+
+// unnamedAssignment is one that gives only the topic's id, as some brokers do.
+type unnamedAssignment struct {
+	memberID string
+	kmsg.AssignmentTopicPartition
+}
+
+// nameAssignments adds those assignments, once the topics' ids are known.
+func (g *reading) nameAssignments(logs map[string]*topicHistory) {
+	for _, a := range g.unnamed {
+		topic := slices.IndexFunc(g.subscribed, func(name string) bool { return logs[name] != nil && logs[name].id == a.TopicID })
+		member, found := slices.BinarySearchFunc(g.Members, a.memberID, func(m model.Member, id string) int { return cmp.Compare(m.ID, id) })
+		if topic >= 0 && found {
+			addAssigned(&g.Members[member], g.subscribed[topic], a.Partitions)
+			slices.SortFunc(g.Members[member].Assigned, model.TopicPartition.Compare)
+		}
 	}
 }
 

@@ -32,6 +32,7 @@ func findPartition(sorted []model.GroupPartition, tp model.TopicPartition) *mode
 // placePartitions makes the group's Partitions the union of the committed, assigned
 // and subscribed ones that exist, works out their lag, and lines their history up with them.
 func (s *Source) placePartitions(g *reading) {
+	g.nameAssignments(s.logs)
 	commits := len(g.Partitions)
 	add := func(tp model.TopicPartition, flags model.LagFlags) {
 		if findPartition(g.Partitions[:commits], tp) == nil {

@@ -159,9 +159,9 @@ func (s sight) longUnread() bool {
 }
 
 // updateTrend follows the lag just after commits. Such a lag is too high by at most the traffic of one
-// step, so only a greater change counts: at 100 offsets a second and 15 s steps, one of over 1,500.
+// step, so only a greater change counts: at 100 offsets a second and 15 s steps, one of over 1,510.
 func (p *progress) updateTrend(now sight, commitRate float64, step time.Duration) {
-	noise := max(min(commitRate, now.produceRate.Value)*step.Seconds(), backlogOffsets)
+	noise := min(commitRate, now.produceRate.Value)*step.Seconds() + backlogOffsets
 	change := float64(now.unread - p.pivot.offset)
 	switch {
 	case change > noise:

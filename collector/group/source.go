@@ -122,6 +122,7 @@ type reading struct {
 	// subscribed holds the members' topics; it is complete only if decoded is set.
 	subscribed []string
 	decoded    bool
+	unnamed    []unnamedAssignment
 	// epoch is the group's epoch or generation, or 0 when it is not known.
 	epoch   int32
 	missing bool

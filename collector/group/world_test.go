@@ -54,7 +54,7 @@ func must(t testing.TB, err error) {
 }
 
 func (w *world) client(options ...kgo.Opt) *kgo.Client {
-	client, err := kgo.NewClient(slices.Concat(w.seeds, options)...)
+	client, err := kgo.NewClient(slices.Concat(w.seeds, options, []kgo.Opt{kgo.DisableClientMetrics()})...)
 	must(w.t, err)
 	w.t.Cleanup(client.Close)
 	return client
