@@ -31,6 +31,14 @@ const (
 // rules lists every rule. Where two would set one key differently, the earlier wins.
 func rules() []rule {
 	return []rule{
+		{"lag/stopped", lagStopped, independent},
+		{"lag/rebalancing", lagRebalancing, independent},
+		{"lag/stuck", lagStuck, independent},
+		{"lag/surge", lagSurge, independent},
+		{"lag/slow", lagSlow, independent},
+		{"lag/rewound", lagRewound, independent},
+		{"lag/retention", lagRetention, independent},
+		{"lag/transaction", lagTransaction, independent},
 		{"poll/interval-risk", pollIntervalRisk, outranking},
 		{"settings/not-in-effect", settingsNotInEffect, outranking},
 		{"fetch/min-caps-throughput", fetchMinCapsThroughput, outranking},

@@ -60,6 +60,8 @@ type Partition struct {
 	Start, End, Stable Maybe[int64]
 	// ProduceRate is the growth of End per second; it needs two collections.
 	ProduceRate Maybe[float64]
+	// OpenFor is how long the oldest open transaction has been seen open.
+	OpenFor time.Duration
 }
 
 // TopicPartition names one partition.
@@ -97,7 +99,9 @@ type Group struct {
 	Topics []GroupTopic
 	// LagSummary leaves out the topics that the group has left.
 	LagSummary
-	Rebalances Rebalances
+	// UsualProduceRate is the mean ProduceRate of the recent time without a backlog.
+	UsualProduceRate Maybe[float64]
+	Rebalances       Rebalances
 	// Watched is how long the history behind Status and Backlog runs.
 	Watched time.Duration
 }

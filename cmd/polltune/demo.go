@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/polltune/polltune/internal/demo"
+	"github.com/polltune/polltune/internal/export"
 	"github.com/polltune/polltune/model"
 )
 
@@ -44,6 +45,7 @@ func (c *demoCommand) Run(env *environment) error {
 		default:
 		}
 	}}
+	sidecar.MaxPartitions = export.DefaultMaxPartitions
 	sidecar.watchFlags = watchFlags{
 		Brokers: application.Brokers, Group: []string{demo.Group}, AppMetricsURL: application.MetricsURL, LatencyBudget: 100 * time.Millisecond,
 		// The consumer shares the sidecar's process, whose own sockets are never counted.

@@ -49,6 +49,7 @@ func (f *settingsFlags) load(env *environment) ([]model.Consumer, error) {
 type watchFlags struct {
 	Brokers []string `help:"Brokers to start from; else those in the consumer's settings." placeholder:"HOST:PORT"`
 	Group   []string `help:"A group to watch. Repeatable. Else those in the consumer's settings, else the whole cluster." placeholder:"NAME"`
+	selectionFlags
 	settingsFlags
 	AppMetricsURL string         `name:"app-metrics-url" help:"The application's own Prometheus endpoint; turns on the app and hook sources." placeholder:"URL"`
 	Sources       []model.Source `help:"Use only these of group, trace, shadow, socket, app and hook." placeholder:"NAME"`
@@ -56,6 +57,9 @@ type watchFlags struct {
 }
 
 func (f *watchFlags) check() error {
+	if err := f.checkSelection(f.Group); err != nil {
+		return err
+	}
 	if f.LatencyBudget < 0 {
 		return fmt.Errorf("--latency-budget %s is negative", f.LatencyBudget)
 	}
@@ -114,6 +118,7 @@ func (f *watchFlags) engineConfig(consumers []model.Consumer, log *zap.Logger) e
 	}
 	slices.Sort(groups)
 	config.Watch.Groups = slices.Compact(groups)
+	f.narrow(&config.Watch)
 
 	connection := connectionOf(consumers, f.Group)
 	config.Kafka.Security = connection.Security

@@ -26,6 +26,7 @@ type runCommand struct {
 	Interval      time.Duration `help:"How often lag and the direct sources are read." default:"15s"`
 	ListenAddress string        `name:"web.listen-address" help:"Where to serve /metrics, /advice and the status page." default:":9309"`
 	WebConfigFile string        `name:"web.config.file" help:"exporter-toolkit's file for TLS and basic auth." placeholder:"FILE"`
+	exportFlags
 	logFlags
 
 	// observe, if set, sees each report as it is published.
@@ -63,7 +64,11 @@ func (c *runCommand) Run(env *environment) error {
 func (c *runCommand) serve(env *environment, listener net.Listener, log *zap.Logger) error {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), versioninfo.NewCollector("polltune"))
-	exporter := export.New(registry, export.Options{MaxAge: max(4*c.Interval, time.Minute)})
+	options, err := c.exportOptions(c.Interval, c.Shard)
+	if err != nil {
+		return usageError(err)
+	}
+	exporter := export.New(registry, options)
 	server := web.New(exporter)
 	publish := func(snapshot *model.Snapshot, report *model.Report) {
 		exporter.Publish(snapshot, report)
@@ -95,6 +100,7 @@ func (c *runCommand) watch(ctx context.Context, env *environment, registry prome
 	}
 	config := c.engineConfig(consumers, log)
 	config.Kafka.Registry = registry
+	c.widen(&config.Watch)
 	if unreadable == nil && len(config.Kafka.Brokers) == 0 && c.AppMetricsURL == "" && c.PID == 0 && len(c.ConsumerConfig) == 0 {
 		return usageError(engine.ErrNoBrokers)
 	}

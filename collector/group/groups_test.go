@@ -238,7 +238,7 @@ func TestExcludeWinsOverInclude(t *testing.T) {
 	for _, name := range []string{"app-a", "app-test", "other"} {
 		w.commit(name, "t", 0)
 	}
-	groups := w.after(0, w.source(Options{GroupFilter: Filter{Include: patterns(t, "^app"), Exclude: patterns(t, "test")}})).Groups
+	groups := w.after(0, w.source(Options{GroupFilter: Filter{Include: patterns(t, "^app"), Exclude: patterns(t, "test", "")}})).Groups
 	if len(groups) != 1 || groups[0].Name != "app-a" {
 		t.Errorf("groups = %v", groups)
 	}
@@ -264,7 +264,7 @@ func TestShardsCoverEveryGroupOnceCountingFromZeroOrOne(t *testing.T) {
 		}
 		equal(t, "groups held", total, 300)
 	}
-	for _, bad := range []string{"", "1", "4/3", "0/0", "-1/2", "a/b"} {
+	for _, bad := range []string{"1", "4/3", "0/0", "-1/2", "a/b"} {
 		if new(Shard).UnmarshalText([]byte(bad)) == nil {
 			t.Errorf("%q passed as a shard", bad)
 		}

@@ -48,6 +48,24 @@ func (g *reading) judge(now instant) {
 		first = next
 	}
 	g.LagSummary = whole.result()
+	g.UsualProduceRate = h.usualRate.observe(g.at, g.ProduceRate.Value, g.ProduceRate.Known && g.Backlog == model.BacklogNone)
+}
+
+// runningMean weighs values by the time that they stood, over about the last half hour that counted.
+type runningMean struct {
+	mean   float64
+	span   time.Duration
+	lastAt moment
+}
+
+func (m *runningMean) observe(at moment, value float64, counts bool) model.Maybe[float64] {
+	const memory = 30 * time.Minute
+	if step := min(at-m.lastAt, memory); counts && step > 0 {
+		m.span = min(m.span+step, memory)
+		m.mean += (value - m.mean) * float64(step) / float64(m.span)
+	}
+	m.lastAt = at
+	return model.Maybe[float64]{Value: m.mean, Known: m.span > 0}
 }
 
 // judge completes a row whose lag is known. The sight comes with what the group as a whole shows.
@@ -92,10 +110,7 @@ func (p *progress) judge(row *model.GroupPartition, log *model.Partition, now in
 
 // waited is the least time that the offset at position has been in the log.
 func (p *progress) waited(position int64) time.Duration {
-	if seen := p.firstSeen(position); p.seen.offset <= position || seen.at < p.seen.at {
-		p.seen = seen
-	}
-	return max(0, p.history().readAt-p.seen.at)
+	return max(0, p.history().readAt-p.seen.observe(p.logRef, position))
 }
 
 // summary adds partitions up.

@@ -171,7 +171,9 @@ func checkOpenTransaction(t *testing.T, w *world, topic, group string) {
 	w.sent.take()
 	w.after(0, source)
 
-	g := w.after(time.Hour, source).Groups[0]
+	cluster := w.after(time.Hour, source)
+	g := cluster.Groups[0]
+	about(t, "open for", model.Some(cluster.Topics[topic].Partitions[0].OpenFor), time.Hour)
 	is(t, "lag", g.Lag, 1463)
 	is(t, "held", g.Held, 1463)
 	equal(t, "age", g.Age, model.Some[time.Duration](0))

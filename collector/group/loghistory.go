@@ -31,6 +31,7 @@ type partitionHistory struct {
 	end      int64
 	readAt   moment
 	produced rateWindow
+	open     sighting
 	// readSize is the limit for a fetch that is to return one whole batch; 0 until one has been tried.
 	readSize int32
 	// truncations counts the times that the end went backwards, which voids history.
@@ -87,6 +88,9 @@ func (h *topicHistory) record() {
 		changed = changed || state.End.Value != past.end
 		at = max(at, past.readAt)
 		past.end, past.settled = state.End.Value, state.Stable == state.End
+		if state.Stable.Known && !past.settled {
+			state.OpenFor = past.readAt - past.open.observe(logRef{h, int32(i)}, state.Stable.Value)
+		}
 		state.ProduceRate = past.produced.observe(mark{state.End.Value, past.readAt}, true)
 	}
 	if !changed {
@@ -101,7 +105,7 @@ func (h *topicHistory) record() {
 
 func (h *topicHistory) forget(partition int) {
 	past := &h.partitions[partition]
-	past.produced = rateWindow{}
+	past.produced, past.open = rateWindow{}, sighting{}
 	past.truncations++
 	for _, sample := range h.samples {
 		if partition < len(sample.ends) {
@@ -134,6 +138,16 @@ func (ref logRef) firstSeen(offset int64) mark {
 		}
 	}
 	return mark{ref.history().end, ref.history().readAt}
+}
+
+// sighting remembers when the log was first seen to reach past an offset, after the sample that showed it is dropped.
+type sighting mark
+
+func (s *sighting) observe(ref logRef, offset int64) moment {
+	if seen := ref.firstSeen(offset); s.offset <= offset || seen.at < s.at {
+		*s = sighting(seen)
+	}
+	return s.at
 }
 
 // mark is an offset and when it was seen. The zero value is none, as no reading ends at moment 0.

@@ -39,8 +39,7 @@ type progress struct {
 	// waitingSince is when records began to wait on the present commit, or 0.
 	waitingSince moment
 	committed    rateWindow
-	// seen is the oldest known sight of the log reaching past the position.
-	seen mark
+	seen         sighting
 	// pivot is the lag at the last change of more than the sawtooth's height.
 	pivot       mark
 	rewoundFrom mark

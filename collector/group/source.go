@@ -139,6 +139,7 @@ type groupHistory struct {
 
 	firstSeen  model.Maybe[moment]
 	rebalances rebalanceHistory
+	usualRate  runningMean
 	// subscribed stands in for the members' topics while a rebalance hides them.
 	subscribed []string
 	// members are the last collection's.

@@ -38,7 +38,7 @@ type Options struct {
 	Owners bool
 	// KafkaExporter adds kafka_exporter's metrics, and KafkaExporterTopics those of them that belong to no group.
 	KafkaExporter, KafkaExporterTopics bool
-	// Labels are added to every series. They must have passed CheckLabels.
+	// Labels are added to every series. They come from ParseLabels.
 	Labels map[string]string
 }
 

@@ -15,19 +15,27 @@ import (
 	"github.com/polltune/polltune/model"
 )
 
-// CheckLabels refuses constant labels that are not valid or that polltune uses itself.
-func CheckLabels(constant map[string]string) error {
+// ParseLabels reads NAME=VALUE pairs. It refuses names that are not valid or that polltune uses itself.
+func ParseLabels(pairs []string) (map[string]string, error) {
 	own := strings.Fields(`group topic partition source le quantile rule severity status state type protocol assignor method
-		flag backlog client client_id host instance_id basis bound verdict consumergroup id address node_id version`)
-	for _, name := range slices.Sorted(maps.Keys(constant)) {
-		if !prommodel.LegacyValidation.IsValidLabelName(name) || strings.HasPrefix(name, "__") {
-			return fmt.Errorf("%q is not a label name: use letters, digits and underscores, and start with a letter", name)
-		}
-		if slices.Contains(own, name) {
-			return fmt.Errorf("polltune's metrics have a label %q already", name)
+		flag backlog client client_id host instance_id basis bound consumergroup id address`)
+	constant := map[string]string{}
+	for _, pair := range pairs {
+		name, value, paired := strings.Cut(pair, "=")
+		name = strings.TrimSpace(name)
+		switch {
+		case pair == "":
+		case !paired:
+			return nil, fmt.Errorf("%q is not NAME=VALUE", pair)
+		case !prommodel.LegacyValidation.IsValidLabelName(name) || strings.HasPrefix(name, "__"):
+			return nil, fmt.Errorf("%q is not a label name: use letters, digits and underscores, and start with a letter", name)
+		case slices.Contains(own, name):
+			return nil, fmt.Errorf("polltune's metrics have a label %q already", name)
+		default:
+			constant[name] = strings.TrimSpace(value)
 		}
 	}
-	return nil
+	return constant, nil
 }
 
 func constantLabels(constant map[string]string) (l labels) {

@@ -1,0 +1,36 @@
+package advisor
+
+import (
+	"fmt"
+
+	"github.com/polltune/polltune/internal/human"
+	"github.com/polltune/polltune/model"
+)
+
+// lagSlow explains a backlog that is down to the consumer's speed: a quota, its processing, or its fetching.
+func lagSlow(s *subject) finding {
+	cause, behind := s.diagnose()
+	if cause != slow {
+		return finding{}
+	}
+	advice := model.Advice{Severity: s.backlogSeverity(behind), Confidence: model.High, Evidence: []string{s.rates(), s.worstPartition(behind.worst)}}
+	lead, replicas := "", s.moreReplicas(behind)
+	switch busy := s.busyShare(); {
+	case s.throttled():
+		lead = fmt.Sprintf("Throttling is the likely cause of the lag: a quota delays fetches by up to %s.", human.Duration(s.throttle().Value))
+		replicas = "More replicas would not help while they share the quota."
+	case advice.Severity == model.Info:
+		lead = "The group is catching up."
+	case busy.Value >= 0.5:
+		lead = fmt.Sprintf("Slow processing is the likely cause of the lag: it takes %s of the consumer's time.", human.Percent(min(1, busy.Value)))
+	case busy.Known:
+		lead = fmt.Sprintf("The group reads too slowly, and processing takes only %s of this consumer's time: look at its fetch settings, the network, or the other members.", human.Percent(busy.Value))
+		advice.Confidence = model.Medium
+	default:
+		lead = "Slow processing is the likely cause of the lag: commits move, but too slowly."
+		advice.Confidence = model.Low
+		advice.Evidence = append(advice.Evidence, "A quota or fetch settings would look the same; --app-metrics-url tells them apart.")
+	}
+	advice.Summary = lead + " " + s.extent(behind) + " " + replicas
+	return advise(advice)
+}

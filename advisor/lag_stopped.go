@@ -1,0 +1,35 @@
+package advisor
+
+import (
+	"fmt"
+
+	"github.com/polltune/polltune/internal/human"
+	"github.com/polltune/polltune/model"
+)
+
+// lagStopped finds records that nobody is reading.
+func lagStopped(s *subject) finding {
+	if s.group.Status == model.StatusStopped {
+		stopped := s.laggards(func(p *model.GroupPartition) bool { return p.Status == model.StatusStopped })
+		advice := model.Advice{
+			Severity: model.Info, Confidence: model.High,
+			Summary:  "The group has no members and commits nothing. " + s.extent(stopped) + " Start its consumers, or delete the group if it is retired.",
+			Evidence: []string{s.worstPartition(stopped.worst)},
+		}
+		// Clusters are full of retired groups; one matters while records still arrive.
+		if stopped.produceRate > 0 {
+			advice.Severity = model.Warning
+		}
+		return advise(advice)
+	}
+	for _, topic := range s.group.Topics {
+		if topic.Left && topic.Status == model.StatusStopped && topic.ProduceRate.Value > 0 {
+			return advise(model.Advice{
+				Severity: model.Info, Confidence: model.Medium,
+				Summary: fmt.Sprintf("No member reads %s any more, and %s offsets wait there. Start its consumers, or if the group has moved on, delete its offsets for that topic.",
+					model.Label(topic.Name), human.Number(float64(topic.Lag.Value))),
+			})
+		}
+	}
+	return finding{}
+}
