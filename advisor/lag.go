@@ -67,6 +67,7 @@ func (s *subject) diagnose() (cause, laggards) {
 	if behind.count == 0 {
 		return noCause, behind
 	}
+	behind.growing = s.group.Backlog == model.BacklogGrowing
 	if s.rebalancesOften() {
 		return rebalancing, behind
 	}
@@ -74,6 +75,10 @@ func (s *subject) diagnose() (cause, laggards) {
 	if frozen := s.laggards(func(p *model.GroupPartition) bool {
 		return s.behind(p) && (p.Status == model.StatusStalled || p.Status == model.StatusUnknown && p.CommitRate == model.Some(0.0))
 	}); frozen.count > 0 && !s.throttled() {
+		const shortestLook = 4 * time.Second
+		if s.group.Watched < shortestLook {
+			return noCause, laggards{}
+		}
 		return stuck, frozen
 	}
 	// A consumer that commits less than it used to has slowed, whatever the traffic does.

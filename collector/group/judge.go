@@ -25,30 +25,45 @@ func (g *reading) judge(now instant) {
 	// Only a group that has had members has a protocol. Without one, its consumers may be assigning partitions themselves.
 	deserted := empty && g.ProtocolType != "" && !h.selfAssigned
 
-	var whole summary
 	for first := 0; first < len(g.Partitions); {
 		topic := model.GroupTopic{Name: g.Partitions[first].Topic}
 		topic.Left = len(g.Members) > 0 && !g.subscribes(topic.Name) && (g.decoded || g.Rebalancing() && len(g.subscribed) > 0)
-		var sum summary
 		next := first
 		for ; next < len(g.Partitions) && g.Partitions[next].Topic == topic.Name; next++ {
-			row, past := &g.Partitions[next], &h.partitions[next]
-			var log *model.Partition
-			if row.Lag.Known {
-				log = past.state()
-				past.judge(row, log, now, sight{at: g.at, deserted: deserted, unowned: empty || topic.Left})
-			}
-			sum.add(row, log)
-			if !topic.Left {
-				whole.add(row, log)
+			if row, past := &g.Partitions[next], &h.partitions[next]; row.Lag.Known {
+				past.judge(row, past.state(), now, sight{at: g.at, deserted: deserted, unowned: empty || topic.Left})
 			}
 		}
-		topic.Partitions, topic.LagSummary = g.Partitions[first:next:next], sum.result()
+		topic.Partitions = g.Partitions[first:next:next]
 		g.Topics = append(g.Topics, topic)
 		first = next
 	}
-	g.LagSummary = whole.result()
+	g.excuseQueued()
+	g.summarize()
 	g.UsualProduceRate = h.usualRate.observe(g.at, g.ProduceRate.Value, g.ProduceRate.Known && g.Backlog == model.BacklogNone)
+}
+
+// excuseQueued clears of stalling the partitions whose owner is working through a backlog in
+// another. Java's client hands over all that it fetched of one partition before the next.
+func (g *reading) excuseQueued() {
+	var busy map[model.Maybe[int]]bool
+	for i := range g.Partitions {
+		if row := &g.Partitions[i]; row.Backlog.Real() && (row.Status == model.StatusOK || row.Status == model.StatusFallingBehind) {
+			if busy == nil {
+				busy = map[model.Maybe[int]]bool{}
+			}
+			busy[row.Owner] = true
+		}
+	}
+	for i := 0; busy != nil && i < len(g.Partitions); i++ {
+		row := &g.Partitions[i]
+		idle := row.Status == model.StatusStalled || row.Status == model.StatusUnknown && row.Backlog.Real()
+		if idle && busy[row.Owner] && g.at-g.history.partitions[i].waitingSince < mostPatience {
+			if row.Status = model.StatusOK; row.Backlog == model.BacklogGrowing {
+				row.Status = model.StatusFallingBehind
+			}
+		}
+	}
 }
 
 // runningMean weighs values by the time that they stood, over about the last half hour that counted.
@@ -111,76 +126,4 @@ func (p *progress) judge(row *model.GroupPartition, log *model.Partition, now in
 // waited is the least time that the offset at position has been in the log.
 func (p *progress) waited(position int64) time.Duration {
 	return max(0, p.history().readAt-p.seen.observe(p.logRef, position))
-}
-
-// summary adds partitions up.
-type summary struct {
-	model.LagSummary
-	// unjudged is the lag of the partitions without a verdict, and judged that of the rest.
-	unjudged, judged int64
-}
-
-// add takes a nil log for a partition whose lag is unknown.
-func (s *summary) add(row *model.GroupPartition, log *model.Partition) {
-	s.AgeIsLowerBound = s.AgeIsLowerBound || !row.Age.Known || row.Flags.Has(model.AgeIsLowerBound)
-	if log == nil {
-		s.UnknownPartitions++
-		return
-	}
-	addKnown(&s.Lag, row.Lag)
-	addKnown(&s.Expired, row.Expired(log))
-	addKnown(&s.Held, row.Held(log))
-	s.MaxLag = model.Some(max(s.MaxLag.Value, row.Lag.Value))
-	if headroom := row.Headroom(log); headroom.Known {
-		s.Headroom = model.Some(min(s.Headroom.Or(headroom.Value), headroom.Value))
-	}
-	if row.Age.Known {
-		s.Age = model.Some(max(s.Age.Value, row.Age.Value))
-	}
-	if row.CommitRate.Known && log.ProduceRate.Known {
-		addKnown(&s.CommitRate, row.CommitRate)
-		addKnown(&s.ProduceRate, log.ProduceRate)
-	}
-	s.Status, s.Backlog = max(s.Status, row.Status), max(s.Backlog, row.Backlog)
-	switch {
-	case row.Backlog != model.BacklogUnknown && row.Status != model.StatusUnknown:
-		s.judged += row.Lag.Value
-	case !row.Flags.Has(model.NoCommit | model.MaybeMarker):
-		s.unjudged += row.Lag.Value
-	}
-}
-
-// catchUpMargin is how much faster than production commits must run to count as catching up, when no trend confirms it.
-const catchUpMargin = 1.1
-
-func (s *summary) result() model.LagSummary {
-	// Idle partitions must not vouch for the busy ones.
-	if s.unjudged > s.judged {
-		if s.Status == model.StatusOK {
-			s.Status = model.StatusUnknown
-		}
-		if s.Backlog == model.BacklogNone {
-			s.Backlog = model.BacklogUnknown
-		}
-	}
-	if s.AgeIsLowerBound && s.Age.Value == 0 {
-		s.Age = model.Maybe[time.Duration]{}
-	}
-	gain := s.CommitRate.Value - s.ProduceRate.Value
-	switch {
-	case s.Lag == model.Some[int64](0) && s.UnknownPartitions == 0:
-		s.CatchUp = model.Some[time.Duration](0)
-	case gain > 0 && (s.Backlog == model.BacklogShrinking || s.CommitRate.Value > catchUpMargin*s.ProduceRate.Value):
-		const century = 100 * 365 * 24 * 3600 // keeps the result within a Duration
-		if seconds := float64(s.Lag.Value) / gain; seconds < century {
-			s.CatchUp = model.Some(time.Duration(seconds * float64(time.Second)))
-		}
-	}
-	return s.LagSummary
-}
-
-func addKnown[T model.Number](sum *model.Maybe[T], value model.Maybe[T]) {
-	if value.Known {
-		*sum = model.Some(sum.Value + value.Value)
-	}
 }

@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	// firstPatience is how long records may wait for a commit until the group's own rhythm
-	// is known. The slowest common default is Connect's, a commit a minute.
-	firstPatience = 90 * time.Second
+	// usualLongestCommit is the slowest common default, Connect's.
+	usualLongestCommit = time.Minute
+	// firstPatience is how long records may wait for a commit until the group's own rhythm is known.
+	firstPatience = usualLongestCommit * 3 / 2
 	// After that the limit is three of its recent waits, within these bounds.
 	leastPatience = 30 * time.Second
 	mostPatience  = 30 * time.Minute
@@ -19,9 +20,6 @@ const (
 	backlogWork = 5 * time.Second
 	// and either this many offsets or one that has waited leastPatience: fewer may just be in flight.
 	backlogOffsets = 10
-	// Without fresh evidence a trend stands for twice the time that it took to show, within these bounds.
-	leastTrendMemory = 5 * time.Minute
-	mostTrendMemory  = time.Hour
 	// rewindMemory is how long a partition counts as rewound, unless it regains its place sooner.
 	rewindMemory = 5 * time.Minute
 )
@@ -40,21 +38,15 @@ type progress struct {
 	waitingSince moment
 	committed    rateWindow
 	seen         sighting
-	// pivot is the lag at the last change of more than the sawtooth's height.
-	pivot       mark
-	rewoundFrom mark
-	record      recordTime
+	trend        trend
+	rewoundFrom  mark
+	record       recordTime
 	// rate is the commit rate at the last commit.
 	rate float32
 	// waits are the last two waits that ended in a commit, in seconds, rounded up.
-	waits [2]uint16
-	// trendMemory is in seconds too.
-	trendMemory uint16
+	waits       [2]uint16
 	truncations uint16
 	backlog     model.Backlog
-	trend       model.Backlog
-	// cleanPivot is set if the pivot was taken just after a commit.
-	cleanPivot bool
 	// uncommitted is set if the last collection found no commit.
 	uncommitted bool
 }
@@ -87,11 +79,11 @@ func (p *progress) observe(now sight) verdict {
 	moved := !first && now.commit != p.last.offset
 	switch {
 	case first:
-		p.pivot = mark{now.unread, now.at}
+		p.trend = trend{pivot: mark{now.unread, now.at}, rough: true}
 	case now.commit < p.last.offset:
 		p.rewoundFrom = mark{max(p.last.offset, p.rewoundFrom.offset), now.at}
 		p.committed, p.rate = rateWindow{}, 0
-		p.pivot, p.cleanPivot, p.trend, p.backlog = mark{now.unread, now.at}, true, model.BacklogUnknown, model.BacklogUnknown
+		p.trend, p.backlog = trend{pivot: mark{now.unread, now.at}}, model.BacklogUnknown
 	case moved && p.waitingSince != 0:
 		p.waits = [2]uint16{uint16(min(now.at-p.waitingSince, mostPatience)/time.Second) + 1, p.waits[0]}
 	}
@@ -128,10 +120,11 @@ func (p *progress) updateBacklog(now sight, v verdict, overdue bool) {
 	case now.unread == 0:
 		p.clearBacklog(now)
 	case v.moved && v.commitRate.Known:
-		p.updateTrend(now, v.commitRate.Value, step)
+		p.trend.rough = p.trend.rough && now.produceRate.Value > 0 // without traffic there is no sawtooth
+		p.trend.observe(mark{now.unread, now.at}, noise(v.commitRate.Value, now.produceRate.Value, step))
 		left := min(p.lastEnd-now.commit, now.unread)
 		if float64(left) > v.commitRate.Value*backlogWork.Seconds() && (left >= backlogOffsets || now.waited >= step+leastPatience) {
-			p.backlog = cmp.Or(p.trend, model.BacklogSteady)
+			p.backlog = cmp.Or(p.trend.direction, model.BacklogSteady)
 		} else {
 			p.clearBacklog(now)
 		}
@@ -144,7 +137,7 @@ func (p *progress) updateBacklog(now sight, v verdict, overdue bool) {
 }
 
 func (p *progress) clearBacklog(now sight) {
-	p.backlog, p.trend, p.pivot, p.cleanPivot = model.BacklogNone, model.BacklogUnknown, mark{now.unread, now.at}, true
+	p.backlog, p.trend = model.BacklogNone, trend{pivot: mark{now.unread, now.at}}
 }
 
 // longUnread judges, before any commit has been seen, that no usual commit interval explains the lag.
@@ -155,26 +148,6 @@ func (s sight) longUnread() bool {
 		return byRate && s.age.Value > firstPatience && s.waited > 0
 	}
 	return byRate && s.produceRate.Value > 0 && s.unread >= 100*backlogOffsets
-}
-
-// updateTrend follows the lag just after commits. Such a lag is too high by at most the traffic of one
-// step, so only a greater change counts: at 100 offsets a second and 15 s steps, one of over 1,510.
-func (p *progress) updateTrend(now sight, commitRate float64, step time.Duration) {
-	noise := min(commitRate, now.produceRate.Value)*step.Seconds() + backlogOffsets
-	change := float64(now.unread - p.pivot.offset)
-	switch {
-	case change > noise:
-		p.trend = model.BacklogGrowing
-	case change < -noise && (p.cleanPivot || now.produceRate.Value == 0):
-		p.trend = model.BacklogShrinking
-	case p.cleanPivot:
-		if now.at-p.pivot.at > time.Duration(p.trendMemory)*time.Second {
-			p.trend = model.BacklogUnknown
-		}
-		return
-	}
-	p.trendMemory = uint16(min(max(2*(now.at-p.pivot.at), leastTrendMemory), mostTrendMemory) / time.Second)
-	p.pivot, p.cleanPivot = mark{now.unread, now.at}, true
 }
 
 func (p *progress) status(now sight, overdue bool) model.Status {

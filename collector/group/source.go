@@ -140,6 +140,9 @@ type groupHistory struct {
 	firstSeen  model.Maybe[moment]
 	rebalances rebalanceHistory
 	usualRate  runningMean
+	// total follows the whole group, and topics each topic while it has a backlog.
+	total  totalTrend
+	topics map[string]totalTrend
 	// subscribed stands in for the members' topics while a rebalance hides them.
 	subscribed []string
 	// members are the last collection's.

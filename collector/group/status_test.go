@@ -152,3 +152,30 @@ func TestTwoCollectionsFiveSecondsApartTellWhatTheyCan(t *testing.T) {
 		equal(t, name, p.observe(c.at(5)).backlog, c.want)
 	}
 }
+
+func TestAConsumerThatTakesItsPartitionsInTurnsIsJudgedAsAWhole(t *testing.T) {
+	for _, c := range []struct {
+		perStep int64
+		status  model.Status
+		backlog model.Backlog
+	}{{40, model.StatusFallingBehind, model.BacklogGrowing}, {160, model.StatusOK, model.BacklogShrinking}} {
+		w := newWorld(t, kfake.SeedTopics(4, "t"))
+		consumer := w.join("g", []string{"t"})
+		source := w.source(Options{})
+		commits := make([]int64, 4)
+		for partition := range int32(4) {
+			w.produce("t", partition, 3000)
+		}
+		for step := range 48 {
+			for partition := range int32(4) {
+				w.produce("t", partition, 20)
+			}
+			commits[step/4%4] += c.perStep
+			consumer.commit("t", commits...)
+			g := w.group(15*time.Second, source)
+			if g.Status == model.StatusStalled || step > 12 && (g.Status != c.status || g.Topics[0].Backlog != c.backlog) {
+				t.Fatalf("reading %d a step, at step %d: %v with backlog %v", c.perStep, step, g.Status, g.Topics[0].Backlog)
+			}
+		}
+	}
+}
