@@ -39,19 +39,14 @@ func writePartitions(w *writer, topics []topicView, owners bool) {
 	})
 	each(gauge("polltune_committed_offset", "The group's commit; absent when it has none."), func(t *topicView, p row) { known(t, p, p.Commit) })
 
-	var last struct {
-		topic  *topicView
-		status model.Status
-		labels labels
+	var statuses [model.StatusStopped + 1]labels
+	for status := range statuses {
+		statuses[status] = label("status", model.Status(status).String())
 	}
 	each(gauge("polltune_partition_status", "1 for the partition's status: ok, falling_behind, rewound, out_of_range, stalled or stopped."), func(t *topicView, p row) {
-		if p.Status == model.StatusUnknown {
-			return
+		if p.Status != model.StatusUnknown {
+			w.tagAt(t.labels, p.Partition, statuses[p.Status])
 		}
-		if last.topic != t || last.status != p.Status {
-			last.topic, last.status, last.labels = t, p.Status, t.labels.with("status", p.Status.String())
-		}
-		w.integerAt(last.labels, p.Partition, 1)
 	})
 	each(gauge("polltune_retention_headroom_offsets", "Offsets that retention can remove before it reaches an unread one; absent when caught up."),
 		func(t *topicView, p row) { known(t, p, p.Headroom(t.state(p))) })
@@ -67,7 +62,7 @@ func writePartitions(w *writer, topics []topicView, owners bool) {
 	each(gauge("polltune_partition_flag", "1 for what qualifies the partition's lag: no_commit, out_of_range, only_markers or maybe_marker."), func(t *topicView, p row) {
 		for _, f := range flags {
 			if p.Flags.Has(f.flag) {
-				w.integerAt(t.labels.with("flag", f.name), p.Partition, 1)
+				w.tagAt(t.labels, p.Partition, label("flag", f.name))
 			}
 		}
 	})
@@ -77,7 +72,7 @@ func writePartitions(w *writer, topics []topicView, owners bool) {
 	each(gauge("polltune_partition_owner_info", "The member that holds the partition."), func(t *topicView, p row) {
 		if p.Owner.Known {
 			owner := &t.group.Members[p.Owner.Value]
-			w.integerAt(t.labels.with("client_id", owner.ClientID).with("host", owner.Host).with("instance_id", owner.InstanceID), p.Partition, 1)
+			w.tagAt(t.labels, p.Partition, label("client_id", owner.ClientID).with("host", owner.Host).with("instance_id", owner.InstanceID))
 		}
 	})
 }

@@ -66,8 +66,8 @@ func (w *writer) cut() {
 // noPartition leaves the partition label out.
 const noPartition = -1
 
-// open writes a sample up to its value.
-func (w *writer) open(suffix string, l labels, partition int32) {
+// open writes a sample up to its value; tags are labels that follow the partition.
+func (w *writer) open(suffix string, l labels, partition int32, tags labels) {
 	if w.lines >= pieceLines {
 		w.cut()
 	}
@@ -87,14 +87,23 @@ func (w *writer) open(suffix string, l labels, partition int32) {
 		if partition != noPartition {
 			text = append(strconv.AppendInt(append(text, `,partition="`...), int64(partition), 10), '"')
 		}
+		if tags != "" {
+			text = append(append(text, ','), tags...)
+		}
 		text = append(text, '}')
 	}
 	w.text = append(text, ' ')
 }
 
 func (w *writer) integerAt(l labels, partition int32, value int64) {
-	w.open("", l, partition)
+	w.open("", l, partition, "")
 	w.text = append(strconv.AppendInt(w.text, value, 10), '\n')
+}
+
+// tagAt writes a 1 whose meaning is in its tags.
+func (w *writer) tagAt(l labels, partition int32, tags labels) {
+	w.open("", l, partition, tags)
+	w.text = append(w.text, "1\n"...)
 }
 
 func (w *writer) integer(l labels, value int64) { w.integerAt(l, noPartition, value) }
@@ -110,7 +119,7 @@ func one(set bool) int64 {
 
 // secondsAt writes to the millisecond, the resolution of Kafka's timestamps, which is also far quicker than a float.
 func (w *writer) secondsAt(l labels, partition int32, value time.Duration) {
-	w.open("", l, partition)
+	w.open("", l, partition, "")
 	millis := max(0, value.Milliseconds())
 	w.text = strconv.AppendInt(w.text, millis/1000, 10)
 	if part := millis % 1000; part != 0 {
@@ -122,7 +131,7 @@ func (w *writer) secondsAt(l labels, partition int32, value time.Duration) {
 // float skips what is not a number: unknown is absent.
 func (w *writer) float(suffix string, l labels, value float64) {
 	if !math.IsNaN(value) && !math.IsInf(value, 0) {
-		w.open(suffix, l, noPartition)
+		w.open(suffix, l, noPartition, "")
 		w.text = append(strconv.AppendFloat(w.text, value, 'f', -1, 64), '\n')
 	}
 }
