@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
 )
 
 // Launch says how to run an oracle's process.
@@ -24,13 +25,17 @@ type Launch struct {
 // so its CPU is only worth comparing after about 90 s of load. Log holds the client's start-up log.
 func (c *Cluster) Java(consumer Consumer, launch Launch) *Oracle {
 	c.t.Helper()
-	jars := Jars(c.t, "org.apache.kafka:kafka-clients:"+cmp.Or(launch.ClientVersion, KafkaVersion), logger)
+	jars := clientJars(c.t, cmp.Or(launch.ClientVersion, KafkaVersion))
 	source := asset(c.t, "Oracle.java")
 	classes := Cached(c.t, "java-oracle", jars+source, func(dir string) {
 		Run(c.t, dir, "javac", "-cp", jars, WriteFile(c.t, filepath.Join(dir, "Oracle.java"), source))
 	})
 	return c.StartOracle(consumer, slices.Concat(launch.Prefix, []string{"java", "-Xmx512m", "-XX:+UseSerialGC"},
 		launch.JVMArgs, []string{"-cp", classes + ":" + jars, "Oracle"})...)
+}
+
+func clientJars(t testing.TB, version string) string {
+	return Jars(t, "org.apache.kafka:kafka-clients:"+version, logger)
 }
 
 // Librdkafka starts an Oracle on the system's librdkafka.
@@ -47,8 +52,8 @@ func (c *Cluster) Librdkafka(consumer Consumer, launch Launch) *Oracle {
 // Its Log gets a line "record" for each record.
 func (c *Cluster) Kcat(group, topic string, properties Properties) *Process {
 	c.t.Helper()
-	args := []string{"-b", c.Bootstrap(), "-u", "-f", `record\n`}
-	for name, value := range properties {
+	args := []string{"-u", "-f", `record\n`}
+	for name, value := range (Properties{"bootstrap.servers": c.Bootstrap()}).With(properties) {
 		args = append(args, "-X", name+"="+value)
 	}
 	kcat := StartProcess(c.t, exec.Command("kcat", append(args, "-G", group, topic)...))

@@ -48,6 +48,7 @@ type Watcher struct {
 	t        testing.TB
 	mutex    sync.Mutex
 	requests []*Request
+	hangUps  []context.CancelFunc
 }
 
 // NewWatcher returns a Watcher that ends with the test.
@@ -69,6 +70,16 @@ func (w *Watcher) Reset() {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.requests = nil
+}
+
+// Disconnect closes every connection. Clients can connect again at once.
+func (w *Watcher) Disconnect() {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for _, hangUp := range w.hangUps {
+		hangUp()
+	}
+	w.hangUps = nil
 }
 
 // Proxy returns a loopback address whose connections are passed on to target.
@@ -104,6 +115,9 @@ func (w *Watcher) serve(ctx context.Context, client net.Conn, target string) {
 	}
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
+	w.mutex.Lock()
+	w.hangUps = append(w.hangUps, hangUp)
+	w.mutex.Unlock()
 	inFlight := map[int32]*Request{}
 	var directions sync.WaitGroup
 	directions.Go(func() {
