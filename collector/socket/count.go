@@ -115,8 +115,8 @@ func (t *tally) discountSarama(app []*tracked, elapsed time.Duration) {
 
 // coordinates reports whether c may be the connection to a group's coordinator.
 func (c *tracked) coordinates() bool {
-	const longestHeartbeat = 15 * time.Second
-	return !c.fetch && !c.ended && c.sinceSent < longestHeartbeat
+	const heartbeat = 5 * time.Second // the longest default
+	return !c.fetch && !c.ended && (c.growth.segmentsOut > 0 || c.sinceSent <= heartbeat)
 }
 
 // caveats names what lowers a reading's worth.

@@ -10,6 +10,9 @@ const (
 	// Between two readings the prober wakes at most maxRounds times and makes at most maxLooks queries.
 	maxRounds, maxLooks = 500, 2000
 
+	// The rounds come in runs, spread so that they sample most of even the shortest interval.
+	roundsInRun, spread = 25, 4500 * time.Millisecond
+
 	shortestGap, firstGap, longestGap = 50 * time.Microsecond, time.Millisecond, 20 * time.Millisecond
 	// The gap shrinks after a look that found a request and grows after one that did not.
 	// These balance when about one look in four finds one, so that few find two.
@@ -54,8 +57,15 @@ func (p *prober) stop() {
 func probe(k kernel, probed []*tracked, halt <-chan struct{}) {
 	seen := make([]counters, len(probed))
 	seenAt := make([]time.Time, len(probed))
-	gap := firstGap
-	for range min(maxRounds, maxLooks/len(probed)) {
+	gap, began, rounds := firstGap, time.Now(), min(maxRounds, maxLooks/len(probed))
+	for round := range rounds {
+		if round%roundsInRun == 0 {
+			select {
+			case <-halt:
+				return
+			case <-time.After(time.Until(began.Add(spread * time.Duration(round) / time.Duration(rounds)))):
+			}
+		}
 		factor := grow
 		for i, c := range probed {
 			current, err := k.refresh(c.connection)
@@ -63,12 +73,10 @@ func probe(k kernel, probed []*tracked, halt <-chan struct{}) {
 				continue // it has closed, which the next reading will find
 			}
 			now, sent := time.Now(), current.since(seen[i])
-			if sent.segmentsOut > 0 {
-				factor = shrink
-			}
 			// After a late look, a burst may hold any number of requests.
-			if now.Sub(seenAt[i]) < 2*gap+time.Millisecond {
+			if sent.segmentsOut > 0 && now.Sub(seenAt[i]) < 2*gap+time.Millisecond {
 				c.sizes.add(sent)
+				factor = shrink
 			}
 			seen[i], seenAt[i] = current, now
 		}

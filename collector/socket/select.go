@@ -10,32 +10,37 @@ import (
 // application returns the connections that the application has, or just had, to the brokers.
 func (s *Source) application(brokers map[netip.AddrPort]bool, target Target) []*tracked {
 	candidates := s.toBrokers(brokers, target)
-	servers := map[owner]bool{}
+	servers, meshes := map[owner]bool{}, map[owner]bool{}
 	for _, c := range candidates {
 		if c.server != nil {
 			servers[c.server.owner] = true
+			meshes[c.server.owner] = meshes[c.server.owner] || c.redirected
 		}
 	}
 	var app, fleeting []*tracked
-	dropped := map[netip.AddrPort]holder{}
+	// The brokers to which the application, and anyone else, lost what may be a fetch connection.
+	dropped, othersDropped := map[netip.AddrPort]holder{}, map[netip.AddrPort]bool{}
 	for _, c := range candidates {
 		// A broker's replication and a proxy's upstream leg both look like a consumer.
-		relay := c.owner.broker || servers[c.owner.owner] && !c.servedByOwner()
+		relay := c.owner.broker || servers[c.owner.owner] && !c.servedByOwner() || meshes[c.owner.owner] && !c.redirected
+		drop := c.ended && (c.fetch || c.downloads())
 		switch {
 		case c.owner == holder{} && (c.ended || c.inode == 0):
 			fleeting = append(fleeting, c)
 		case !c.owner.polltune && !c.owner.other && !relay:
 			app = append(app, c)
-			if c.fetch && c.ended {
+			if drop {
 				dropped[c.remote] = c.owner
 			}
+		case drop:
+			othersDropped[c.remote] = true
 		}
 	}
 	// Nobody is known to hold a connection that opened and closed between two readings.
-	// It is the application's if that was reconnecting to the same broker.
+	// It is the application's if that was reconnecting to the same broker, and unknowable if others were too.
 	for _, c := range fleeting {
 		if holder, reconnecting := dropped[c.remote]; reconnecting && c.young {
-			c.owner = holder
+			c.owner, c.lost = holder, othersDropped[c.remote]
 			app = append(app, c)
 		}
 	}

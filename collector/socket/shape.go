@@ -39,8 +39,10 @@ func (c *tracked) judge(elapsed time.Duration, tls bool) {
 		traffic.received -= min(traffic.received, handshakeBytes)
 		traffic.segmentsIn -= min(traffic.segmentsIn, handshakeSegments)
 	}
-	// An old connection's age is unknown, and so is its rate.
-	busy := !c.unmeasured && float64(traffic.segmentsOut) >= busyRate*elapsed.Seconds() && (c.ended || traffic.sinceSent < time.Second)
+	if c.unmeasured {
+		elapsed = time.Minute // its age is unknown, so it must have sent a good deal
+	}
+	busy := float64(traffic.segmentsOut) >= busyRate*elapsed.Seconds() && (c.ended || traffic.sinceSent < time.Second)
 	switch {
 	case traffic.segmentsOut == 0:
 	case traffic.downloads() && (busy || traffic.longPolls() || traffic.bulk()), traffic.splitResponses(), traffic.emptyFetches(tls):

@@ -48,7 +48,8 @@ func (r *requestSizes) requests(traffic counters) (requests, doubt float64, know
 	}
 	if len(r.bursts) < fewestBursts || math.Abs(meanSegment(r.bursts)/traffic.bytesPerSegment()-1) > 2*drift {
 		// Requests of several segments would fill them more than half on average.
-		return segments, 0, traffic.bytesPerSegment() <= mss/2
+		// Below that, a few may still be long: the doubt grows to 9% as the segments fill.
+		return segments, (float64(traffic.written)/mss - segments/8) / 4, traffic.bytesPerSegment() <= mss/2
 	}
 	counts := make([]float64, len(r.bursts))
 	size, fixed := r.fixedSize(mss)
@@ -59,12 +60,8 @@ func (r *requestSizes) requests(traffic counters) (requests, doubt float64, know
 			counts[i] = max(counts[i], math.Round(b.bytes/size))
 		}
 	}
-	perSegment, segmentError := r.ratio(counts, func(b burst) float64 { return b.segments })
-	perByte, byteError := r.ratio(counts, func(b burst) float64 { return b.bytes })
-	requests, relative := perSegment*segments, segmentError
-	if byteError < segmentError {
-		requests, relative = min(segments, perByte*float64(traffic.written)), byteError
-	}
+	requests, relative := r.extrapolate(counts, burst{segments, float64(traffic.written)})
+	requests = min(segments, max(requests, segments-float64(traffic.written)/mss))
 	// The bursts are a sample of this very traffic, and a full one has no error.
 	return requests, requests * relative * math.Sqrt(max(0, 1-float64(r.latest)/max(1, requests))), true
 }
@@ -98,19 +95,29 @@ func (r *requestSizes) fixedSize(mss float64) (size float64, fixed bool) {
 	return size, fixed
 }
 
-// ratio returns the requests for each unit of a burst's measure, and the relative standard error.
-func (r *requestSizes) ratio(counts []float64, measure func(burst) float64) (ratio, relativeError float64) {
-	var requests, units, squares float64
+// extrapolate fits the requests in each burst to its segments and bytes, by least squares, and
+// applies that to the total. Using both corrects a sample that has too few or too many long requests.
+func (r *requestSizes) extrapolate(counts []float64, total burst) (requests, relativeError float64) {
+	// Bytes enter as their excess over the mean segment, which is zero when all requests are alike.
+	mean := meanSegment(r.bursts)
+	excess := func(b burst) float64 { return b.bytes - mean*b.segments }
+	var counted, segments float64
 	for i, b := range r.bursts {
-		requests += counts[i]
-		units += measure(b)
+		counted += counts[i]
+		segments += b.segments
 	}
-	ratio = requests / units
+	perSegment := counted / segments
+	covariance, variance := 0.0, 1.0 // starting at 1 spares a division by zero
 	for i, b := range r.bursts {
-		residual := counts[i] - ratio*measure(b)
-		squares += residual * residual
+		covariance += (counts[i] - perSegment*b.segments) * excess(b)
+		variance += excess(b) * excess(b)
 	}
-	return ratio, math.Sqrt(squares) / requests
+	fit := func(b burst) float64 { return perSegment*b.segments + covariance/variance*excess(b) }
+	var squares float64
+	for i, b := range r.bursts {
+		squares += (counts[i] - fit(b)) * (counts[i] - fit(b))
+	}
+	return fit(total), math.Sqrt(squares) / counted
 }
 
 // settled reports that more looks would teach nothing while the traffic stays as it is.

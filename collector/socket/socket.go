@@ -134,6 +134,9 @@ func (s *Source) collect(ctx context.Context, now time.Time, target Target) (Rea
 	reading := describe(app)
 	reading.Source, reading.At, reading.Totals = model.SourceSocket, now, s.totals()
 	reading.Recent, reading.Window = s.window.Add(now, reading.Totals)
+	if sum.unsized || first && len(reading.Local) == 0 {
+		reading.Totals = model.Counts{} // standing still would read as a rate of zero
+	}
 	reading.Caveat = strings.Join(caveats(app, sum, reading, target), "; ")
 	return reading, nil
 }

@@ -23,7 +23,7 @@ type tracked struct {
 	growth counters
 	// young is set if it opened since the previous reading, and unmeasured if it is older but new to us.
 	young, unmeasured bool
-	// ended is set if it has closed, and lost if its last counters never came.
+	// ended is set if it has closed, and lost if what it last did for the application is unknown.
 	ended, lost bool
 	// toBroker stays set when the broker leaves the metadata, or its name moves to another address.
 	toBroker bool

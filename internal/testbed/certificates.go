@@ -38,7 +38,9 @@ func NewCertificates(t testing.TB) *Certificates {
 	t.Helper()
 	dir := t.TempDir()
 	c := &Certificates{Password: "testbed-store-secret"}
-	write := func(name string, content []byte) string { return WriteFile(t, filepath.Join(dir, name), string(content)) }
+	write := func(name string, content []byte) string {
+		return WriteFile(t, filepath.Join(dir, name), string(content))
+	}
 	writePEM := func(name, kind string, der []byte) string {
 		return write(name, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 	}

@@ -52,7 +52,7 @@ func (c *Cluster) Librdkafka(consumer Consumer, launch Launch) *Oracle {
 // Its Log gets a line "record" for each record.
 func (c *Cluster) Kcat(group, topic string, properties Properties) *Process {
 	c.t.Helper()
-	args := []string{"-u", "-f", `record\n`}
+	args := []string{"-u", "-X", "enable.partition.eof=false", "-f", `record\n`}
 	for name, value := range (Properties{"bootstrap.servers": c.Bootstrap()}).With(properties) {
 		args = append(args, "-X", name+"="+value)
 	}

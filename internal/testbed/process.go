@@ -23,6 +23,8 @@ type Process struct {
 	cmd    *exec.Cmd
 	log    string
 	exited chan struct{}
+	// dismissed says that the test ended the process itself, so its log explains no failure.
+	dismissed bool
 }
 
 // StartProcess starts cmd. Output that the caller has not redirected goes to Log, whose end is
@@ -46,8 +48,9 @@ func StartProcess(t testing.TB, cmd *exec.Cmd) *Process {
 		close(p.exited)
 	}()
 	t.Cleanup(func() {
+		dismissed := p.dismissed
 		p.Kill()
-		if log := p.Log(); t.Failed() && log != "" {
+		if log := p.Log(); t.Failed() && !dismissed && log != "" {
 			t.Logf("end of the log of %s:\n%s", filepath.Base(cmd.Path), strings.ToValidUTF8(log[max(0, len(log)-2000):], ""))
 		}
 	})
@@ -97,6 +100,7 @@ func (p *Process) Running() bool {
 }
 
 func (p *Process) end(signal syscall.Signal) {
+	p.dismissed = true
 	_ = p.cmd.Process.Signal(signal) // fails only if it has ended
 	Eventually(p.t, "the process to end", func() bool { return !p.Running() })
 }

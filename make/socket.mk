@@ -1,0 +1,10 @@
+.PHONY: socket-accuracy socket-cost testbed-check
+
+socket-accuracy: ## compare the socket source with each client's own count (7 minutes)
+	go test -tags realkafka,long -count 1 -timeout 20m -v -run 'TestRealAccuracy|TestRealSetup|TestRealCounts' ./collector/socket
+
+socket-cost: ## measure the socket source's CPU (2 minutes)
+	go test -tags realkafka,long -count 1 -v -run TestRealCost -bench Collect -benchmem ./collector/socket
+
+testbed-check: ## check the test bed's rate, width and failover (2 minutes)
+	go test -tags realkafka,long -count 1 -v -run TestRealBed ./internal/testbed
