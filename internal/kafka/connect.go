@@ -1,4 +1,12 @@
 // Package kafka opens polltune's own connections to a cluster.
+//
+// It speaks TLS and SASL as a consumer's settings ask, in Java's or librdkafka's
+// names. Settings, certificates and secrets are read when a connection needs
+// them, so a rotation needs no restart and an unreadable file fails only that
+// connection. Each failure is kept with its step and its mend; see Access.Explain.
+//
+// No error from this package holds a secret. A library's message is passed on
+// only where it cannot quote its input.
 package kafka
 
 import (
@@ -7,15 +15,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
-
-	"github.com/polltune/polltune/model"
 )
 
 // Config says how to reach a cluster.
 type Config struct {
-	Brokers  []string
-	Security model.Security
-	Log      *zap.Logger
+	Brokers []string
+	// Access is shared by all clients of one cluster; nil means plaintext.
+	Access *Access
+	Log    *zap.Logger
 	// Registry receives kprom's metrics for each client; nil turns them off.
 	Registry prometheus.Registerer
 }
@@ -23,6 +30,12 @@ type Config struct {
 // Connect returns a client whose client id is "polltune-" and the role. It does no I/O.
 func Connect(config Config, role string, extra ...kgo.Opt) (*kgo.Client, error) {
 	options := append(instrument(config), kgo.SeedBrokers(config.Brokers...), kgo.ClientID("polltune-"+role), kgo.DisableClientMetrics())
+	if access := config.Access; access != nil {
+		options = append(options, kgo.Dialer(dialer{access, config.Brokers}.dial), kgo.WithHooks(connectHook{access}))
+		if access.sasl {
+			options = append(options, kgo.SASL(mechanism{access}))
+		}
+	}
 	client, err := kgo.NewClient(append(options, extra...)...)
 	if err != nil {
 		return nil, fmt.Errorf("brokers %q: %w", config.Brokers, err)
