@@ -79,7 +79,7 @@ func (c *adviseCommand) prepare(env *environment) (engine.Config, error) {
 	if err != nil {
 		return engine.Config{}, err
 	}
-	config := c.engineConfig(consumers, zap.NewNop())
+	config := c.engineConfig(env, consumers, zap.NewNop())
 	if len(config.Kafka.Brokers) == 0 && c.AppMetricsURL == "" {
 		return config, usageError(engine.ErrNoBrokers)
 	}

@@ -16,7 +16,6 @@ import (
 
 	"github.com/polltune/polltune/advisor"
 	"github.com/polltune/polltune/internal/engine"
-	"github.com/polltune/polltune/internal/kafka"
 	"github.com/polltune/polltune/internal/settings"
 	"github.com/polltune/polltune/model"
 )
@@ -51,6 +50,7 @@ type watchFlags struct {
 	Group   []string `help:"A group to watch. Repeatable. Else those in the consumer's settings, else the whole cluster." placeholder:"NAME"`
 	selectionFlags
 	settingsFlags
+	securityFlags
 	AppMetricsURL string         `name:"app-metrics-url" help:"The application's own Prometheus endpoint; turns on the app and hook sources." placeholder:"URL"`
 	Sources       []model.Source `help:"Use only these of group, trace, shadow, socket, app and hook." placeholder:"NAME"`
 	LatencyBudget time.Duration  `help:"The most p99 delay that advice may add." default:"100ms"`
@@ -99,10 +99,10 @@ func bareAddress(address string) string {
 }
 
 // engineConfig joins the flags with the consumers' settings, which supply what the flags leave out.
-func (f *watchFlags) engineConfig(consumers []model.Consumer, log *zap.Logger) engine.Config {
+func (f *watchFlags) engineConfig(env *environment, consumers []model.Consumer, log *zap.Logger) engine.Config {
 	config := engine.Config{
 		Consumers: consumers, AppURL: f.AppMetricsURL, PID: f.PID, Log: log,
-		Kafka:   kafka.Config{Log: log},
+		Kafka:   f.kafkaConfig(env, consumers, log),
 		Advisor: advisor.Options{LatencyBudget: f.LatencyBudget},
 	}
 	if len(f.Sources) > 0 {
@@ -119,16 +119,6 @@ func (f *watchFlags) engineConfig(consumers []model.Consumer, log *zap.Logger) e
 	slices.Sort(groups)
 	config.Watch.Groups = slices.Compact(groups)
 	f.narrow(&config.Watch)
-
-	connection := connectionOf(consumers, f.Group)
-	config.Kafka.Security = connection.Security
-	brokers := f.Brokers
-	if len(brokers) == 0 {
-		brokers = connection.Brokers
-	}
-	for _, broker := range brokers {
-		config.Kafka.Brokers = append(config.Kafka.Brokers, bareAddress(broker))
-	}
 	return config
 }
 

@@ -24,6 +24,7 @@ type cli struct {
 	Demo     demoCommand     `cmd:"" help:"Watch an embedded broker and a chatty consumer: find, advise, apply, and show before and after."`
 	Run      runCommand      `cmd:"" help:"Run the sidecar: metrics, advisory logs, /advice and a status page."`
 	Advise   adviseCommand   `cmd:"" help:"Print a report and exit. Without --group, rank every group by what it could save."`
+	Check    checkCommand    `cmd:"" help:"Test the connection, the permissions and the sources, and say how to mend each failure."`
 	Settings settingsCommand `cmd:"" help:"Print the consumer settings understood from files or a process, and where each came from."`
 }
 

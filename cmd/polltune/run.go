@@ -98,7 +98,7 @@ func (c *runCommand) watch(ctx context.Context, env *environment, registry prome
 	if _, usage := errors.AsType[exitError](unreadable); usage {
 		return unreadable
 	}
-	config := c.engineConfig(consumers, log)
+	config := c.engineConfig(env, consumers, log)
 	config.Kafka.Registry = registry
 	c.widen(&config.Watch)
 	if unreadable == nil && len(config.Kafka.Brokers) == 0 && c.AppMetricsURL == "" && c.PID == 0 && len(c.ConsumerConfig) == 0 {
@@ -111,6 +111,13 @@ func (c *runCommand) watch(ctx context.Context, env *environment, registry prome
 	}
 	ctx, restart := context.WithCancel(ctx)
 	defer restart()
+	go func() {
+		select {
+		case <-config.Kafka.Access.Outdated():
+			restart()
+		case <-ctx.Done():
+		}
+	}()
 	if unreadable != nil {
 		log.Error("cannot read the consumer's settings", zap.String("why", unreadable.Error()))
 		config.Unreadable = unreadable

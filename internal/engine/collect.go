@@ -35,10 +35,11 @@ func (e *Engine) collectGroups(ctx context.Context, timeout time.Duration) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	began := time.Now()
 	cluster, err := e.group.Collect(ctx, e.now())
 	if err != nil {
 		e.cluster = nil
-		e.setHealth(model.SourceGroup, err, "")
+		e.setHealth(model.SourceGroup, e.Kafka.Access.Explain(err, began), "")
 		return
 	}
 	e.cluster, e.brokers = cluster, nil
@@ -104,9 +105,8 @@ func (e *Engine) collectSocket(ctx context.Context, groups []*model.Group) {
 	}
 	owner, members := e.onlyLocalGroup(groups)
 	client := e.consumers[owner].Client
-	protocol := strings.ToUpper(e.Kafka.Security["security.protocol"])
 	reading, err := e.socket.Collect(ctx, e.now(), socket.Target{
-		Seeds: e.Kafka.Brokers, Brokers: e.brokers, TLS: strings.HasSuffix(protocol, "SSL"), Client: client,
+		Seeds: e.Kafka.Brokers, Brokers: e.brokers, TLS: e.Kafka.Access.UsesTLS(), Client: client,
 	})
 	e.setHealth(model.SourceSocket, err, reading.Caveat)
 	if err != nil {

@@ -3,9 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"go.uber.org/zap"
 
+	"github.com/polltune/polltune/internal/kafka"
 	"github.com/polltune/polltune/model"
 )
 
@@ -21,11 +23,14 @@ func (e *Engine) setHealth(source model.Source, err error, caveat string) {
 	}
 	e.health[source] = health
 	first := !seen || old.Why == model.NotSampledYet
+	// Mending one step of connecting can uncover a fault in the next.
+	failure, connecting := errors.AsType[*kafka.Failure](err)
+	newCause := connecting && !strings.HasSuffix(old.Why, failure.Mend)
 	name := zap.String("source", string(source))
 	switch {
 	case health.Up && (first || !old.Up):
 		e.Log.Info("source up", name)
-	case !health.Up && (first || old.Up):
+	case !health.Up && (first || old.Up || newCause):
 		e.Log.Warn("source down", name, zap.String("why", health.Why))
 	}
 }

@@ -11,6 +11,8 @@ package kafka
 
 import (
 	"fmt"
+	"net"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -25,6 +27,14 @@ type Config struct {
 	Log    *zap.Logger
 	// Registry receives kprom's metrics for each client; nil turns them off.
 	Registry prometheus.Registerer
+}
+
+// WithPort adds Kafka's default port to an address that has none.
+func WithPort(address string) string {
+	if _, _, err := net.SplitHostPort(address); err == nil {
+		return address
+	}
+	return net.JoinHostPort(strings.Trim(address, "[]"), "9092")
 }
 
 // Connect returns a client whose client id is "polltune-" and the role. It does no I/O.

@@ -41,8 +41,8 @@ func (a *Access) Identity() Identity {
 	} else if login := current.login; login != nil {
 		_, bearer := login.Mechanism.(iamBearer)
 		identity.Mechanism, identity.IAM = login.Name(), bearer || login.Name() == "AWS_MSK_IAM"
-		if login.user != "" {
-			identity.Principal = "User:" + login.user
+		if user := login.user.Load(); user != nil && *user != "" {
+			identity.Principal = "User:" + *user
 		}
 	}
 	return identity

@@ -38,10 +38,12 @@ func kerberosLogin(s, options settings) (*login, error) {
 	}
 	// By default, brokers shorten a principal to its first part.
 	user, _, _ := strings.Cut(strings.ReplaceAll(g.principal, "@", "/"), "/")
-	return &login{
-		Mechanism: g, user: user,
-		mend: "check the principal and its keytab, sasl.kerberos.service.name, krb5.conf and the clocks, and that the broker's name here is the one in its principal",
-	}, nil
+	l := &login{
+		Mechanism: g,
+		mend:      "check the principal and its keytab, sasl.kerberos.service.name, krb5.conf and the clocks, and that the broker's name here is the one in its principal",
+	}
+	l.user.Store(&user)
+	return l, nil
 }
 
 func (gssapi) Name() string { return "GSSAPI" }

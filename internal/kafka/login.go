@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sasl"
@@ -22,7 +23,7 @@ type login struct {
 	// options are the JAAS module's.
 	options settings
 	// user is the principal's name, where the settings tell it.
-	user string
+	user atomic.Pointer[string]
 	// mend says what to do when a broker rejects the login.
 	mend string
 	// forget, if set, drops what is cached once a broker has rejected it.
@@ -64,8 +65,12 @@ func passwordLogin(name string, s, options settings) (*login, error) {
 	if user == "" || password == "" {
 		return nil, fmt.Errorf("%s needs a username and a password, in sasl.jaas.config or in sasl.username and sasl.password", name)
 	}
-	l := &login{user: user, mend: "check the username and the password"}
+	l := &login{mend: "check the username and the password"}
 	auth := scram.Auth{User: user, Pass: password, IsToken: strings.EqualFold(options["tokenauth"], "true")}
+	// A delegation token acts as its owner.
+	if !auth.IsToken {
+		l.user.Store(&user)
+	}
 	switch name {
 	case "PLAIN":
 		l.Mechanism = plain.Auth{User: user, Pass: password}.AsMechanism()
@@ -76,9 +81,6 @@ func passwordLogin(name string, s, options settings) (*login, error) {
 		l.Mechanism = auth.AsSha512Mechanism()
 	}
 	l.mend += ", and that the user has a credential for " + name
-	if auth.IsToken {
-		l.user = "" // a delegation token acts as its owner
-	}
 	return l, nil
 }
 

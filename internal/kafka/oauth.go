@@ -40,13 +40,14 @@ func oauthLogin(s, options settings) (*login, error) {
 			}
 		}
 	}
-	return &login{
-		forget: forget, mend: "check that the brokers accept the token's issuer, audience and scope",
-		Mechanism: oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
-			value, err := token(ctx)
-			return oauth.Auth{Token: value, Extensions: extensions}, err
-		}),
-	}, nil
+	l := &login{forget: forget, mend: "check that the brokers accept the token's issuer, audience and scope"}
+	l.Mechanism = oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
+		value, err := token(ctx)
+		subject, _ := readClaims(value)
+		l.user.Store(&subject)
+		return oauth.Auth{Token: value, Extensions: extensions}, err
+	})
+	return l, nil
 }
 
 func tokenSource(s, options settings) (token func(context.Context) (string, error), forget func(), err error) {
@@ -111,7 +112,8 @@ var oauthErrorCode = regexp.MustCompile(`^(invalid|unauthorized|unsupported|acce
 func requestToken(ctx context.Context, client clientcredentials.Config, host string, config *tls.Config) (string, time.Time, error) {
 	token, err := client.Token(context.WithValue(ctx, oauth2.HTTPClient, httpClient(config)))
 	if err == nil {
-		return token.AccessToken, cmp.Or(claimedExpiry(token.AccessToken), token.Expiry), nil
+		_, expiry := readClaims(token.AccessToken)
+		return token.AccessToken, cmp.Or(expiry, token.Expiry), nil
 	}
 	failure := &Failure{Cause: fmt.Errorf("the token endpoint at %s gave no token", host), Mend: "check " + tokenEndpointKey}
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
@@ -124,18 +126,19 @@ func requestToken(ctx context.Context, client clientcredentials.Config, host str
 	return "", time.Time{}, failure
 }
 
-// claimedExpiry reads a JWT's exp, which is what the broker goes by. It is zero for other tokens.
-func claimedExpiry(token string) time.Time {
+// readClaims returns what a broker goes by in a JWT, and zero values for any other token.
+func readClaims(token string) (subject string, expiry time.Time) {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 {
-		return time.Time{}
+		return "", expiry
 	}
 	var claims struct {
-		Expiry float64 `json:"exp"`
+		Subject string  `json:"sub"`
+		Expiry  float64 `json:"exp"`
 	}
 	payload, err := base64.RawURLEncoding.DecodeString(parts[1])
-	if err != nil || json.Unmarshal(payload, &claims) != nil || claims.Expiry <= 0 {
-		return time.Time{}
+	if err == nil && json.Unmarshal(payload, &claims) == nil && claims.Expiry > 0 {
+		expiry = time.Unix(int64(claims.Expiry), 0)
 	}
-	return time.Unix(int64(claims.Expiry), 0)
+	return claims.Subject, expiry
 }
