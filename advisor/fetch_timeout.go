@@ -9,22 +9,28 @@ import (
 )
 
 // fetchTimeout finds a wait that the client's request timeout cuts short, or
-// nearly. Clients that add the wait to their timeout have no such setting here.
+// nearly, or that outlasts its session. Clients that add the wait to their request timeout have no such setting here.
 func fetchTimeout(s *subject) finding {
 	if why := s.unresolved(model.FetchMinBytes, model.FetchMaxWait, model.RequestTimeout); why != "" {
 		return lacks(why)
 	}
-	wait, timeout := s.duration(model.FetchMaxWait).Value, s.duration(model.RequestTimeout)
-	if !timeout.Known || wait <= timeout.Value/2 {
-		return finding{}
+	wait, timeout, session := s.duration(model.FetchMaxWait).Value, s.duration(model.RequestTimeout), s.duration(model.SessionTimeout)
+	advice := model.Advice{Severity: model.Warning, Confidence: model.High}
+	say := func(relation string, key model.Key, effect string) {
+		advice.Summary = fmt.Sprintf("The wait of %s is %s %s (%s), so %s.",
+			human.Duration(wait), relation, dialect.Name(s.consumer.Client, key), human.Duration(s.duration(key).Value), effect)
 	}
-	facts := fmt.Sprintf("The wait of %s", human.Duration(wait))
-	limit := fmt.Sprintf("%s (%s)", dialect.Name(s.consumer.Client, model.RequestTimeout), human.Duration(timeout.Value))
-	advice := model.Advice{Severity: model.Warning, Confidence: model.High,
-		Summary: facts + " is more than half of " + limit + ", so a slow broker can make a quiet fetch time out."}
-	if wait >= timeout.Value {
+	switch {
+	case timeout.Known && wait >= timeout.Value:
 		advice.Severity = model.Critical
-		advice.Summary = facts + " is not below " + limit + ", so a fetch on a quiet topic times out and drops its connection."
+		say("not below", model.RequestTimeout, "a fetch on a quiet topic times out and drops its connection")
+	case timeout.Known && wait > timeout.Value/2:
+		say("more than half of", model.RequestTimeout, "a slow broker can make a quiet fetch time out")
+	case session.Known && wait >= session.Value:
+		advice.Confidence = model.Medium
+		say("not below", model.SessionTimeout, "whatever queues behind a quiet fetch can outlast the member's session")
+	default:
+		return finding{}
 	}
 	return s.adviseChoice(advice)
 }

@@ -54,8 +54,14 @@ func pollIntervalRisk(s *subject) finding {
 
 func (s *subject) slowRecordTime() model.Maybe[time.Duration] {
 	return directly(s, func(o *model.Observation) model.Maybe[time.Duration] {
-		slowest := max(o.SlowProcessingPerRecord.Value, o.ProcessingPerRecord.Value)
-		return model.Maybe[time.Duration]{Value: max(1, slowest), Known: o.SlowProcessingPerRecord.Known || o.ProcessingPerRecord.Known}
+		if o.SlowProcessingPerRecord.Known || o.ProcessingPerRecord.Known {
+			return model.Some(max(1, o.SlowProcessingPerRecord.Value, o.ProcessingPerRecord.Value))
+		}
+		// Java counts no records until it has drained a response, which in a backlog can take minutes.
+		const mostly = 0.8
+		limit := s.setting(model.MaxPollRecords)
+		perRecord := max(o.PollInterval.Value, o.PollIntervalMax.Value) / time.Duration(max(1, limit.Value))
+		return model.Maybe[time.Duration]{Value: max(1, perRecord), Known: o.FullPolls.Value >= mostly && o.PollInterval.Known && limit.Known}
 	})
 }
 

@@ -128,7 +128,12 @@ func arrival(steps []step, batch logread.Batch) time.Time {
 	index := stepOf(steps, batch.BaseOffset())
 	seen, from := steps[index], steps[index-1].end
 	offsets := float64(batch.NextOffset() - batch.BaseOffset())
-	share := (float64(batch.BaseOffset()-from) + offsets*scatter(batch)) / float64(max(1, seen.end-from))
+	within := scatter(batch)
+	// A producer that batches sends several partitions in one request, and they arrive together.
+	if offsets > 1 {
+		within = 0.5
+	}
+	share := (float64(batch.BaseOffset()-from) + offsets*within) / float64(max(1, seen.end-from))
 	return seen.after.Add(time.Duration(min(1, max(0, share)) * float64(seen.by.Sub(seen.after))))
 }
 

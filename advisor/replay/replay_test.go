@@ -1,0 +1,134 @@
+package replay
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/polltune/polltune/model"
+)
+
+const ms = time.Millisecond
+
+// every returns ten seconds in which a number of batches arrive together once a period.
+func every(period time.Duration, together int, bytes, records int32) Log {
+	log := Log{Span: 10 * time.Second, Speed: 1}
+	for at := period / 2; at < log.Span; at += period {
+		for range together {
+			log.Batches = append(log.Batches, model.Batch{At: at, Bytes: bytes, Records: records, Producer: model.NoProducer})
+		}
+	}
+	return log
+}
+
+func consumer(minimum int64, wait time.Duration) Consumer {
+	return Consumer{MinBytes: minimum, MaxWait: wait, MaxBytes: 50 << 20, PartitionMaxBytes: 1 << 20, MaxPollRecords: 500}
+}
+
+func replayOf(c Consumer, logs ...Log) Result { return NewTraffic(logs, false).Replay(c, 1) }
+
+func requireNear(t *testing.T, what string, got, want float64) {
+	t.Helper()
+	if math.Abs(got-want) > 0.03*want {
+		t.Errorf("%s is %.4g, want %.4g", what, got, want)
+	}
+}
+
+func TestFetchEndsAtTheMinimumOrTheWait(t *testing.T) {
+	steady := every(ms, 1, 500, 1)
+	filled := replayOf(consumer(10_000, 100*ms), steady)
+	requireNear(t, "the rate of fetches that fill", filled.Fetches, 50)
+	requireNear(t, "their wait", filled.WaitP99.Seconds(), 0.019)
+	requireNear(t, "the rate of fetches that wait", replayOf(consumer(1<<20, 100*ms), steady).Fetches, 10)
+	requireNear(t, "the idle rate", replayOf(consumer(1, 20*ms), Log{Span: time.Second, Speed: 1}).Fetches, 49)
+}
+
+func TestMinimumCountsForEachBroker(t *testing.T) {
+	first, second := every(ms, 1, 500, 1), every(ms, 1, 500, 1)
+	together := replayOf(consumer(20_000, 100*ms), first, second)
+	second.Connection = 1
+	apart := replayOf(consumer(20_000, 100*ms), first, second)
+	requireNear(t, "the wait on two brokers over that on one", apart.WaitMax.Seconds()/together.WaitMax.Seconds(), 39.0/19)
+}
+
+func TestBurstsAreNotAveraged(t *testing.T) {
+	// The same bytes a second as above: one full fetch and two empty ones for each burst.
+	bursts := replayOf(consumer(10_000, 100*ms), every(250*ms, 250, 500, 1))
+	requireNear(t, "the fetch rate", bursts.Fetches, 12)
+	requireNear(t, "records per poll", bursts.Records/bursts.Polls, 250)
+}
+
+func TestPartitionAtItsCapDoesNotEndTheWait(t *testing.T) {
+	trapped := consumer(5<<20, 500*ms)
+	result := replayOf(trapped, every(ms, 1, 4096, 1))
+	requireNear(t, "throughput", result.Bytes, 2<<20)
+	if !result.FallsBehind || replayOf(consumer(1<<20, 500*ms), every(ms, 1, 4096, 1)).FallsBehind {
+		t.Error("only the minimum above the cap should fall behind")
+	}
+}
+
+func TestPollsSliceAResponse(t *testing.T) {
+	result := replayOf(consumer(1, 500*ms), every(100*ms, 1, 100_000, 1200))
+	requireNear(t, "polls for each fetch", result.Polls/result.Fetches, 3)
+}
+
+func TestOldJavaClientLeavesABufferedPartitionWaiting(t *testing.T) {
+	// The busy partition's next batch comes while a fetch for only the idle one is parked.
+	busy, idle := every(50*ms, 1, 100_000, 1200), Log{Span: 10 * time.Second, Speed: 1}
+	old := consumer(1, 500*ms)
+	old.Loop = AroundBuffered
+	if before, since := replayOf(old, busy, idle).WaitMax, replayOf(consumer(1, 500*ms), busy, idle).WaitMax; before < 400*ms || since > ms {
+		t.Errorf("the longest wait is %s up to Java 3.9 and %s from 4.0", before, since)
+	}
+}
+
+func TestProcessingHoldsBackSomeLoopsAndNotOthers(t *testing.T) {
+	slow := consumer(1, 500*ms)
+	slow.PerPoll = 10 * ms
+	for loop, want := range map[Loop]float64{WhenDrained: 100, AfterProcessing: 98.5, InBackground: 1000} {
+		slow.Loop = loop
+		requireNear(t, "the fetch rate", replayOf(slow, every(ms, 1, 500, 1)).Fetches, want)
+	}
+}
+
+func TestReadCommittedSeesATransactionWhenItEnds(t *testing.T) {
+	log := every(10*ms, 1, 500, 1)
+	for i := range log.Batches {
+		log.Batches[i].Kind = model.TransactionalBatch
+		if i%10 == 9 {
+			log.Batches[i].Kind = model.CommitMarker
+		}
+		if i%20 == 19 {
+			log.Batches[i].Kind = model.AbortMarker
+		}
+	}
+	committed := NewTraffic([]Log{log}, true).Replay(consumer(1, 500*ms), 1)
+	requireNear(t, "the fetch rate", committed.Fetches, 10)
+	requireNear(t, "the committed records", committed.Records, 45)
+	requireNear(t, "all records", replayOf(consumer(1, 500*ms), log).Records, 90)
+}
+
+func TestShortSampleIsRepeatedBesideALongOne(t *testing.T) {
+	short := every(ms, 1, 500, 1)
+	short.Batches, short.Span = short.Batches[:100], 100*ms
+	requireNear(t, "the records", replayOf(consumer(10_000, 100*ms), short, every(100*ms, 1, 500, 1)).Records, 1010)
+}
+
+func TestNothingIsLostAndNoRecordOutwaitsTheWait(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var logs []Log
+		var offered float64
+		for range rapid.IntRange(1, 3).Draw(t, "partitions") {
+			log := every(time.Duration(rapid.IntRange(20, 900).Draw(t, "period"))*ms, rapid.IntRange(1, 5).Draw(t, "together"), rapid.Int32Range(70, 9000).Draw(t, "bytes"), 1)
+			log.Connection = rapid.Int32Range(0, 1).Draw(t, "broker")
+			logs, offered = append(logs, log), offered+float64(len(log.Batches))/10
+		}
+		c := consumer(rapid.Int64Range(1, 1<<20).Draw(t, "minimum"), time.Duration(rapid.IntRange(10, 500).Draw(t, "wait"))*ms)
+		result := replayOf(c, logs...)
+		if result.FallsBehind || math.Abs(result.Records-offered) > 0.1*offered || result.WaitMax > c.MaxWait+ms || result.WaitP99 > result.WaitMax {
+			t.Fatalf("offered %v records a second: %+v", offered, result)
+		}
+	})
+}
