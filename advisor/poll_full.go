@@ -7,8 +7,8 @@ import (
 	"github.com/polltune/polltune/model"
 )
 
-// pollFull finds polls that max.poll.records cuts short where that costs
-// something: a commit after each. Otherwise the limit only slices what is already fetched.
+// pollFull finds polls that max.poll.records cuts short often enough to cost
+// something. The limit only slices what is already fetched.
 func pollFull(s *subject) finding {
 	if why := s.unresolved(model.MaxPollRecords, model.MaxPollInterval); why != "" {
 		return lacks(why)
@@ -32,7 +32,14 @@ func pollFull(s *subject) finding {
 	raised := min(roundDown(int64(interval/4/slow.Value)), roundUp(int64(records.Value/fetches.Value)), roundDown(mostGrowth*limit.Value))
 	saved := records.Value/perPoll.Value - records.Value/float64(max(1, raised))
 	saved *= float64(max(1, len(s.group.Members))) / float64(max(1, len(s.scope)))
-	if raised < 2*limit.Value || !s.backlogged() && (!s.consumer.CommitsEveryPoll || saved < worthRate) {
+	// A bare poll costs a few microseconds, and one with a commit a round trip.
+	worth := 5.0 * worthRate
+	if s.backlogged() {
+		worth = worthRate / 5
+	} else if s.consumer.CommitsEveryPoll {
+		worth = worthRate
+	}
+	if raised < 2*limit.Value || saved < worth {
 		return finding{}
 	}
 	advice := model.Advice{

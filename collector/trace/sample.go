@@ -11,32 +11,33 @@ import (
 // recorder returns the function that keeps the headers of one partition's batches.
 func (w *window) recorder(partition int32) func(logread.Batch) {
 	var batches []model.Batch
-	steps := w.topic.growth[partition]
+	var previous time.Duration
+	w.batches[partition] = &batches
+	steps, start, span := w.topic.growth[partition], w.start.UnixMilli(), w.end.Sub(w.start)
 	return func(batch logread.Batch) {
-		var previous time.Duration
-		if len(batches) > 0 {
-			previous = batches[len(batches)-1].At
+		if batches == nil {
+			batches = make([]model.Batch, 0, min(1<<16, (w.to[partition]-w.from[partition])/int64(max(1, batch.Records()))))
 		}
-		kind := batch.Kind()
-		at := time.Duration(batch.MaxTimestamp()-w.start.UnixMilli())*time.Millisecond + time.Duration(scatter(batch)*float64(time.Millisecond))
+		at := time.Duration(batch.MaxTimestamp()-start)*time.Millisecond + time.Duration(scatter(batch)*float64(time.Millisecond))
 		if w.watched {
 			at = arrival(steps, batch).Sub(w.start)
 		}
 		// Compaction has thinned this stretch, so it no longer shows what arrived.
 		w.incomplete = w.incomplete || int64(batch.Records()) < batch.NextOffset()-batch.BaseOffset()
+		previous = min(max(at, previous), span)
 		batches = append(batches, model.Batch{
-			At:       min(max(at, previous), w.end.Sub(w.start)),
-			Producer: batch.Producer(), Bytes: int32(len(batch)), Records: batch.Records(),
-			Codec: batch.Codec(), Kind: kind,
+			At: previous, Producer: batch.Producer(), Bytes: int32(len(batch)), Records: batch.Records(), Codec: batch.Codec(), Kind: batch.Kind(),
 		})
-		w.batches[partition] = batches
 	}
 }
 
 // finish returns the sample, and the rate in offsets a second over the window before any cut.
 // Silence before traffic that has only just begun is not part of that traffic.
 func (w *window) finish() (model.Sample, float64) {
-	sample := model.Sample{Span: w.end.Sub(w.start), Partitions: w.batches}
+	sample := model.Sample{Span: w.end.Sub(w.start), Partitions: map[int32][]model.Batch{}}
+	for partition, batches := range w.batches {
+		sample.Partitions[partition] = *batches
+	}
 	length := w.wholeLength
 	if w.trafficJustBegan(&sample) {
 		length -= w.silentLead

@@ -31,7 +31,7 @@ type window struct {
 	wholeLength  time.Duration
 	silentLead   time.Duration
 
-	batches    map[int32][]model.Batch
+	batches    map[int32]*[]model.Batch
 	incomplete bool
 }
 
@@ -85,8 +85,9 @@ func latest(a, b time.Time) time.Time {
 
 // locate finds the offsets at both ends of windows of different topics.
 func (s *sampling) locate(ctx context.Context, windows []*window) {
-	s.locateEdge(ctx, windows, func(*window) bool { return false })
-	firsts := s.locateEdge(ctx, windows, func(*window) bool { return true })
+	atEnd, atStart := func(*window) bool { return false }, func(*window) bool { return true }
+	s.locateEdge(ctx, windows, atEnd)
+	firsts := s.locateEdge(ctx, windows, atStart)
 	for _, w := range windows {
 		w.wholeOffsets, w.wholeLength = w.offsets(), w.end.Sub(w.start)
 		if first, found := firsts[w]; found {
@@ -148,7 +149,6 @@ func (s *sampling) fill(ctx context.Context, windows []*window, bytes float64) {
 	var probes []*offsetRange
 	for _, w := range windows {
 		if ranges := w.ranges(); !w.topic.bytesPerOffset.Known && len(ranges) > 0 {
-			ranges[0].visit = nil
 			probes = append(probes, ranges[0])
 		}
 	}
@@ -159,8 +159,9 @@ func (s *sampling) fill(ctx context.Context, windows []*window, bytes float64) {
 	var all []*offsetRange
 	owners := map[*offsetRange]*window{}
 	for _, w := range windows {
-		w.batches = map[int32][]model.Batch{}
+		w.batches = map[int32]*[]model.Batch{}
 		for _, r := range w.ranges() {
+			r.visit = w.recorder(r.Partition)
 			all, owners[r] = append(all, r), w
 		}
 	}
@@ -209,7 +210,7 @@ func (w *window) ranges() []*offsetRange {
 	var ranges []*offsetRange
 	for _, tp := range w.topic.partitions {
 		if from, to := w.from[tp.Partition], w.to[tp.Partition]; from < to {
-			ranges = append(ranges, &offsetRange{topic: w.topic, TopicPartition: tp, from: from, to: to, visit: w.recorder(tp.Partition)})
+			ranges = append(ranges, &offsetRange{topic: w.topic, TopicPartition: tp, from: from, to: to})
 		}
 	}
 	return ranges
