@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,7 +17,6 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/exp/zapslog"
 
-	"github.com/polltune/polltune/internal/report"
 	"github.com/polltune/polltune/model"
 )
 
@@ -25,11 +24,13 @@ import (
 type Server struct {
 	routes *http.ServeMux
 	report atomic.Pointer[model.Report]
+	// page is parsed on first use, since most sidecars are never looked at.
+	page func() *page
 }
 
 // New returns a server that has no groups to show until Publish.
 func New(metrics http.Handler) *Server {
-	s := &Server{routes: http.NewServeMux()}
+	s := &Server{routes: http.NewServeMux(), page: sync.OnceValue(newPage)}
 	s.Publish(&model.Report{Version: model.ReportVersion, At: time.Now(), Groups: []model.GroupReport{}, Sources: []model.Health{}})
 	s.routes.Handle("GET /metrics", metrics)
 	s.routes.HandleFunc("GET /advice", s.serveAdvice)
@@ -45,12 +46,6 @@ func (s *Server) serveAdvice(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	// The only failure is a client that has gone.
 	_ = json.NewEncoder(w).Encode(s.report.Load())
-}
-
-func (s *Server) serveStatus(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_, _ = io.WriteString(w, report.Text(s.report.Load()))
 }
 
 // Serve answers on the listener until ctx ends. configFile, if any, is

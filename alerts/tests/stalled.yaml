@@ -1,0 +1,52 @@
+rule_files: [../rules.yaml]
+evaluation_interval: 1m
+group_eval_order: [polltune.rates, polltune.lag, polltune.advice, polltune.health]
+tests:
+  - name: two replicas raise one alert, which clears when commits resume
+    interval: 1m
+    input_series:
+      - series: 'polltune_topic_status{job="j", instance="a", group="orders", topic="events", status="ok"}'
+        values: 1x4 stale _x9 1x5
+      - series: 'polltune_topic_status{job="j", instance="b", group="orders", topic="events", status="ok"}'
+        values: 1x4 stale _x9 1x5
+      - series: 'polltune_topic_status{job="j", instance="a", group="orders", topic="events", status="stalled"}'
+        values: _x5 1x9 stale
+      - series: 'polltune_topic_status{job="j", instance="b", group="orders", topic="events", status="stalled"}'
+        values: _x5 1x9 stale
+    alert_rule_test:
+      - {eval_time: 9m, alertname: PolltuneConsumerStalled}
+      - eval_time: 10m
+        alertname: PolltuneConsumerStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, group: orders, topic: events}
+            exp_annotations:
+              summary: A consumer holds a partition and commits nothing.
+              description: Group orders has unread records in events, and its commit on at least one partition has stopped moving.
+              runbook: docs/runbooks.md#polltuneconsumerstalled
+      - {eval_time: 15m, alertname: PolltuneConsumerStalled}
+
+  - name: a pause of three minutes is quiet
+    interval: 1m
+    input_series:
+      - series: 'polltune_topic_status{job="j", instance="a", group="orders", topic="events", status="stalled"}'
+        values: 1x3 stale
+    alert_rule_test:
+      - {eval_time: 3m, alertname: PolltuneConsumerStalled}
+      - {eval_time: 6m, alertname: PolltuneConsumerStalled}
+
+  - name: a group of the same name in another namespace is not blamed
+    interval: 1m
+    input_series:
+      - series: 'polltune_topic_status{job="j", instance="a", group="orders", topic="events", namespace="staging", status="stalled"}'
+        values: 1x10
+      - series: 'polltune_topic_status{job="j", instance="b", group="orders", topic="events", namespace="shop", status="ok"}'
+        values: 1x10
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: PolltuneConsumerStalled
+        exp_alerts:
+          - exp_labels: {severity: critical, namespace: staging, group: orders, topic: events}
+            exp_annotations:
+              summary: A consumer holds a partition and commits nothing.
+              description: Group orders has unread records in events, and its commit on at least one partition has stopped moving.
+              runbook: docs/runbooks.md#polltuneconsumerstalled
