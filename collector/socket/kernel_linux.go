@@ -17,8 +17,8 @@ const (
 	// openStates are all but those without counters: the handshake, TIME_WAIT and LISTEN.
 	openStates = 1<<unix.BPF_TCP_ESTABLISHED | 1<<unix.BPF_TCP_FIN_WAIT1 | 1<<unix.BPF_TCP_FIN_WAIT2 |
 		1<<unix.BPF_TCP_CLOSE_WAIT | 1<<unix.BPF_TCP_LAST_ACK | 1<<unix.BPF_TCP_CLOSING
-	// destroyGroups are SKNLGRP_INET_TCP_DESTROY and SKNLGRP_INET6_TCP_DESTROY, which anyone may join.
-	destroyGroups = 1<<(1-1) | 1<<(3-1)
+	// destroyGroups has the bits of SKNLGRP_INET_TCP_DESTROY and SKNLGRP_INET6_TCP_DESTROY; anyone may join.
+	destroyGroups = 0b101
 	// noticeBuffer holds about a thousand notices, if net.core.rmem_max allows.
 	noticeBuffer = 1 << 20
 )

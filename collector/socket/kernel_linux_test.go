@@ -42,7 +42,8 @@ func connect(t testing.TB, listener net.Listener) echo {
 
 func (e echo) close() { _, _ = e.client.Close(), e.server.Close() }
 
-func (e echo) exchange(t testing.TB, times, request, response int) {
+func (e echo) exchange(t testing.TB, times int) {
+	const request, response = 100, 500
 	pass := func(from, to net.Conn, size int) {
 		_, writeErr := from.Write(make([]byte, size))
 		_, readErr := io.ReadFull(to, make([]byte, size))
@@ -73,7 +74,7 @@ func TestTheKernelCountsRequestsUntilTheClose(t *testing.T) {
 			filter := newPorts([]portRange{{1, 1}, {address.Port(), address.Port()}, {math.MaxUint16, math.MaxUint16}})
 			e := connect(t, listener)
 			connect(t, listen(t, host))
-			e.exchange(t, 10, 100, 500)
+			e.exchange(t, 10)
 			k.closed(filter)
 
 			found, err := k.dump(filter)
@@ -83,11 +84,11 @@ func TestTheKernelCountsRequestsUntilTheClose(t *testing.T) {
 			if c := found[0]; c.remote != address || c.local.String() != e.client.LocalAddr().String() || c.segmentsOut != 10 || c.written != 1000 || c.received != 5000 {
 				t.Errorf("%+v", c)
 			}
-			e.exchange(t, 5, 100, 500)
+			e.exchange(t, 5)
 			if again, err := k.refresh(found[0]); err != nil || again.segmentsOut != 15 {
 				t.Errorf("%+v, %v", again, err)
 			}
-			e.exchange(t, 5, 100, 500)
+			e.exchange(t, 5)
 			e.close()
 			var notices []connection
 			for deadline := time.Now().Add(10 * time.Second); len(notices) == 0 && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
@@ -106,7 +107,7 @@ func TestThisProcessIsNeverTheConsumer(t *testing.T) {
 	defer source.Close()
 	e := connect(t, listener)
 	for range 2 {
-		e.exchange(t, 300, 100, 500)
+		e.exchange(t, 300)
 		if _, err := source.Collect(t.Context(), time.Now(), Target{Seeds: []string{listener.Addr().String()}}); !errors.Is(err, ErrNoConsumer) {
 			t.Errorf("got %v", err)
 		}

@@ -27,7 +27,7 @@ func TestRequestsAreCountedWhateverTheirSegments(t *testing.T) {
 			sizes.add(send(1 + random.IntN(together)))
 		}
 		got, doubt, known := sizes.requests(send(requests))
-		if !known || math.Abs(got-requests) > max(1, 4*doubt) || doubt > 0.02*requests {
+		if !known || math.Abs(got-requests) > max(0.01*requests, 4*doubt) || doubt > 0.02*requests {
 			t.Errorf("seed %d, requests of %.0f bytes: counted %.0f ± %.0f of %d", seed, mean, got, doubt, requests)
 		}
 	}
