@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/polltune/polltune/advisor"
+	"github.com/polltune/polltune/internal/cmdline"
 	"github.com/polltune/polltune/internal/engine"
 	"github.com/polltune/polltune/internal/report"
 	"github.com/polltune/polltune/internal/settings"
@@ -52,9 +53,9 @@ func (c *adviseCommand) Run(env *environment) error {
 		return usageError(err)
 	}
 	defer measurer.Close()
-	status := startProgress(env.stderr, c.For)
-	snapshot, result := measurer.Measure(env.ctx, c.For, status.step)
-	status.stop()
+	status := cmdline.StartProgress(env.stderr, programName, c.For)
+	snapshot, result := measurer.Measure(env.ctx, c.For, status.Step)
+	status.Stop()
 	if env.ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
@@ -156,11 +157,11 @@ func (c *adviseCommand) threshold(result *model.Report) error {
 	for _, group := range result.Groups {
 		for _, advice := range group.Advice {
 			if advice.Severity.Rank() >= model.Severity(c.FailOn).Rank() {
-				return exitError{fmt.Errorf("group %s has %s advice: %s", group.Group, advice.Severity, advice.Rule), exitAdvice}
+				return cmdline.ExitError{Cause: fmt.Errorf("group %s has %s advice: %s", group.Group, advice.Severity, advice.Rule), Code: exitAdvice}
 			}
 		}
 		if group.Comparison != nil && group.Comparison.Verdict != "worked" {
-			return exitError{fmt.Errorf("group %s against the baseline: %s", group.Group, group.Comparison.Verdict), exitAdvice}
+			return cmdline.ExitError{Cause: fmt.Errorf("group %s against the baseline: %s", group.Group, group.Comparison.Verdict), Code: exitAdvice}
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/polltune/polltune/internal/check"
+	"github.com/polltune/polltune/internal/cmdline"
 	"github.com/polltune/polltune/internal/engine"
 	"github.com/polltune/polltune/internal/human"
 )
@@ -39,7 +40,7 @@ func (c *checkCommand) Run(env *environment) error {
 		return usageError(errors.New("--timeout must be positive"))
 	}
 	consumers, unreadable := c.load(env)
-	if _, usage := errors.AsType[exitError](unreadable); usage {
+	if _, usage := errors.AsType[cmdline.ExitError](unreadable); usage {
 		return unreadable
 	}
 	config := c.engineConfig(env, consumers, zap.NewNop())

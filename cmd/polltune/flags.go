@@ -5,16 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/polltune/polltune/advisor"
+	"github.com/polltune/polltune/internal/cmdline"
 	"github.com/polltune/polltune/internal/engine"
 	"github.com/polltune/polltune/internal/settings"
 	"github.com/polltune/polltune/model"
@@ -71,31 +70,7 @@ func (f *watchFlags) check() error {
 			return fmt.Errorf("--sources %s needs --app-metrics-url", source)
 		}
 	}
-	for _, broker := range f.Brokers {
-		if err := checkAddress(broker); err != nil {
-			return fmt.Errorf("--brokers: %w", err)
-		}
-	}
-	return nil
-}
-
-func checkAddress(address string) error {
-	if strings.Contains(address, "@") {
-		return errors.New("an address holds no credentials: put them in the consumer's settings")
-	}
-	host, port, err := net.SplitHostPort(bareAddress(address))
-	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || host == "" || portErr != nil || number == 0 {
-		return fmt.Errorf("%q is not HOST:PORT, such as kafka:9092", address)
-	}
-	return nil
-}
-
-// bareAddress drops a listener's name, as in SASL_SSL://kafka:9093, which Kafka's clients allow.
-func bareAddress(address string) string {
-	if _, bare, named := strings.Cut(address, "://"); named {
-		address = bare
-	}
-	return strings.TrimSpace(address)
+	return cmdline.CheckBrokers(f.Brokers)
 }
 
 // engineConfig joins the flags with the consumers' settings, which supply what the flags leave out.
@@ -120,21 +95,6 @@ func (f *watchFlags) engineConfig(env *environment, consumers []model.Consumer, 
 	config.Watch.Groups = slices.Compact(groups)
 	f.narrow(&config.Watch)
 	return config
-}
-
-// connectionOf picks the consumer whose brokers and security to use: a watched one, else the first that has any.
-func connectionOf(consumers []model.Consumer, groups []string) model.Consumer {
-	var fallback model.Consumer
-	for _, consumer := range slices.Backward(consumers) {
-		if len(consumer.Brokers)+len(consumer.Security) == 0 {
-			continue
-		}
-		if slices.Contains(groups, consumer.Group) {
-			return consumer
-		}
-		fallback = consumer
-	}
-	return fallback
 }
 
 // outputFlag chooses between text for people and JSON.

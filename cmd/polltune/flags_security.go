@@ -2,13 +2,12 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"go.uber.org/zap"
 
+	"github.com/polltune/polltune/internal/cmdline"
 	"github.com/polltune/polltune/internal/kafka"
-	"github.com/polltune/polltune/internal/settings"
 	"github.com/polltune/polltune/model"
 )
 
@@ -19,17 +18,7 @@ type securityFlags struct {
 
 // ownConnection reads --kafka-config.
 func (f securityFlags) ownConnection(env *environment) (model.Consumer, error) {
-	switch f.KafkaConfig {
-	case "":
-		return model.Consumer{}, nil
-	case "-":
-		return model.Consumer{}, usageError(errors.New("--kafka-config is read again when secrets change, so it must be a file"))
-	}
-	found, err := settings.Load(settings.Request{Files: []string{f.KafkaConfig}, Environ: env.environ})
-	if err != nil {
-		err = fmt.Errorf("--kafka-config: %w", err)
-	}
-	return connectionOf(found, nil), err
+	return cmdline.ReadKafkaConfig(f.KafkaConfig, env.environ)
 }
 
 // load is settingsFlags.load, with what is wrong with --kafka-config.
@@ -42,16 +31,9 @@ func (f *watchFlags) load(env *environment) ([]model.Consumer, error) {
 // kafkaConfig says where to connect and as whom. Once --kafka-config
 // is given, the application's credentials are never used, even if it is unreadable.
 func (f *watchFlags) kafkaConfig(env *environment, consumers []model.Consumer, log *zap.Logger) kafka.Config {
-	application := connectionOf(consumers, f.Group)
+	application := cmdline.ConnectionOf(consumers, f.Group)
 	own, _ := f.ownConnection(env) // load has reported the error
-	config := kafka.Config{Log: log}
-	for _, brokers := range [][]string{f.Brokers, own.Brokers, application.Brokers} {
-		if len(config.Brokers) == 0 {
-			for _, broker := range brokers {
-				config.Brokers = append(config.Brokers, kafka.WithPort(bareAddress(broker)))
-			}
-		}
-	}
+	config := kafka.Config{Log: log, Brokers: cmdline.Seeds(f.Brokers, own.Brokers, application.Brokers)}
 	reload := func() (model.Security, error) { return f.rereadSecurity(env) }
 	switch {
 	case f.KafkaConfig != "":
@@ -69,7 +51,7 @@ func (f *watchFlags) rereadSecurity(env *environment) (model.Security, error) {
 	if f.KafkaConfig == "" {
 		var consumers []model.Consumer
 		consumers, err = f.settingsFlags.load(env)
-		connection = connectionOf(consumers, f.Group)
+		connection = cmdline.ConnectionOf(consumers, f.Group)
 	}
 	// A mistake in some other setting must not hold up a new password.
 	if connection.Security["security.protocol"] != "" {

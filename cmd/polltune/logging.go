@@ -2,12 +2,12 @@ package main
 
 import (
 	"io"
-	"os"
 	"time"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
-	"golang.org/x/term"
+
+	"github.com/polltune/polltune/internal/cmdline"
 )
 
 // logFlags shape the log on standard error.
@@ -20,14 +20,9 @@ func (f logFlags) logger(out io.Writer) *zap.Logger {
 	config := zap.NewProductionEncoderConfig()
 	config.EncodeTime = zapcore.RFC3339TimeEncoder
 	encoder := zapcore.NewJSONEncoder(config)
-	if f.Format == "text" || (f.Format == "auto" && isTerminal(out)) {
+	if f.Format == "text" || (f.Format == "auto" && cmdline.IsTerminal(out)) {
 		config.EncodeTime, config.EncodeLevel = zapcore.TimeEncoderOfLayout(time.TimeOnly), zapcore.CapitalLevelEncoder
 		encoder = textEncoder{zapcore.NewConsoleEncoder(config)}
 	}
 	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), f.Level))
-}
-
-func isTerminal(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

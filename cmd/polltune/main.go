@@ -3,23 +3,19 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
-	"github.com/alecthomas/kong"
-
-	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/internal/cmdline"
 )
+
+const programName = "polltune"
 
 // cli is the command line. Each command is in the file of its name.
 type cli struct {
-	Config  string           `help:"YAML file whose keys are flag names. A flag beats its variable, which beats this file." placeholder:"FILE"`
-	Version kong.VersionFlag `help:"Print the version." env:"-"`
+	cmdline.CommonFlags
 
 	Demo     demoCommand     `cmd:"" help:"Watch an embedded broker and a chatty consumer: find, advise, apply, and show before and after."`
 	Run      runCommand      `cmd:"" help:"Run the sidecar: metrics, advisory logs, /advice and a status page."`
@@ -38,20 +34,12 @@ type environment struct {
 
 // Exit codes.
 const (
-	exitFailure = 1
-	exitUsage   = 2
+	exitFailure = cmdline.ExitFailure
+	exitUsage   = cmdline.ExitUsage
 	exitAdvice  = 3
 )
 
-// exitError ends a command with a code of its own.
-type exitError struct {
-	error
-	code int
-}
-
-func (e exitError) Unwrap() error { return e.error }
-
-func usageError(err error) error { return exitError{err, exitUsage} }
+func usageError(err error) error { return cmdline.UsageError(err) }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -61,43 +49,9 @@ func main() {
 }
 
 func execute(env *environment, args []string) int {
-	err := dispatch(env, args)
-	if err == nil {
-		return 0
+	program := cmdline.Program{
+		Name: programName, Stdout: env.stdout, Stderr: env.stderr,
+		Description: "Measures Kafka consumers and advises on their fetch settings. It only reads.\n\nStart with: polltune demo",
 	}
-	for line := range strings.SplitSeq(err.Error(), "\n") {
-		fmt.Fprintln(env.stderr, "polltune: "+model.Printable(line))
-	}
-	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.code
-	}
-	return exitFailure
-}
-
-func dispatch(env *environment, args []string) error {
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	answered := false
-	parser, err := kong.New(&cli{},
-		kong.Name("polltune"),
-		kong.Description("Measures Kafka consumers and advises on their fetch settings. It only reads.\n\nStart with: polltune demo"),
-		kong.DefaultEnvars("POLLTUNE"),
-		kong.Resolvers(&configFile{}),
-		kong.Vars{"version": versionText()},
-		kong.Writers(env.stdout, env.stderr),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
-		kong.Exit(func(int) { answered = true }),
-	)
-	if err != nil {
-		return err
-	}
-	command, err := parser.Parse(args)
-	if answered {
-		return nil
-	}
-	if err != nil {
-		return usageError(fmt.Errorf("%w (see polltune --help)", err))
-	}
-	return command.Run(env)
+	return cmdline.Execute(program, &cli{}, args, env)
 }

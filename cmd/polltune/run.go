@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/polltune/polltune/internal/cmdline"
 	"github.com/polltune/polltune/internal/engine"
 	"github.com/polltune/polltune/internal/export"
 	"github.com/polltune/polltune/internal/web"
@@ -77,7 +78,7 @@ func (c *runCommand) serve(env *environment, listener net.Listener, log *zap.Log
 			c.observe(report)
 		}
 	}
-	log.Info("listening", zap.String("address", listener.Addr().String()), zap.String("version", versionText()))
+	log.Info("listening", zap.String("address", listener.Addr().String()), zap.String("version", cmdline.Version(programName)))
 	tasks, ctx := errgroup.WithContext(env.ctx)
 	tasks.Go(func() error { return server.Serve(ctx, listener, c.WebConfigFile, log) })
 	tasks.Go(func() error {
@@ -95,7 +96,7 @@ func (c *runCommand) serve(env *environment, listener net.Listener, log *zap.Log
 // cannot be read are reported, and watch returns early once they can.
 func (c *runCommand) watch(ctx context.Context, env *environment, registry prometheus.Registerer, log *zap.Logger, publish func(*model.Snapshot, *model.Report)) error {
 	consumers, unreadable := c.load(env)
-	if _, usage := errors.AsType[exitError](unreadable); usage {
+	if _, usage := errors.AsType[cmdline.ExitError](unreadable); usage {
 		return unreadable
 	}
 	config := c.engineConfig(env, consumers, log)

@@ -3,14 +3,10 @@ package report
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/polltune/polltune/internal/human"
+	"github.com/polltune/polltune/internal/textfile"
 	"github.com/polltune/polltune/model"
 )
 
@@ -19,18 +15,9 @@ const largestReport = 64 << 20
 
 // Load reads a report that `advise --output json` or /advice wrote.
 func Load(path string) (*model.Report, error) {
-	file, err := os.Open(path)
+	data, err := textfile.Read(path, largestReport)
 	if err != nil {
 		return nil, fmt.Errorf("baseline: %w", err)
-	}
-	defer file.Close()
-	// PowerShell redirects output as UTF-16.
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, largestReport+1), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	if err != nil {
-		return nil, fmt.Errorf("baseline: %w", err)
-	}
-	if len(data) > largestReport {
-		return nil, fmt.Errorf("baseline %s is larger than %s", path, human.Bytes(largestReport))
 	}
 	var report model.Report
 	if err := json.Unmarshal(data, &report); err != nil {
@@ -81,10 +68,10 @@ func (p *page) comparison(comparison *model.Comparison) {
 		}
 		rows = append(rows, cells)
 	}
-	p.line("")
-	p.line("  Against the report of " + comparison.BaselineAt.Format(time.DateTime+" MST") + ":")
+	p.Line("")
+	p.Line("  Against the report of " + comparison.BaselineAt.Format(time.DateTime+" MST") + ":")
 	if len(rows) > 1 {
-		p.table("    ", rows)
+		p.Table("    ", rows)
 	}
-	p.paragraph("    verdict: ", comparison.Verdict+" ("+comparison.Why+")")
+	p.Paragraph("    verdict: ", comparison.Verdict+" ("+comparison.Why+")")
 }

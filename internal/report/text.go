@@ -39,11 +39,11 @@ func Ranking(report *model.Report) string {
 		}
 		rows = append(rows, row)
 	}
-	p.table("", rows)
+	p.Table("", rows)
 	if assumed {
-		p.paragraph("* ", "Assumes that the group runs its client's defaults. Confirm beside one of its members: polltune advise --group NAME")
+		p.Paragraph("* ", "Assumes that the group runs its client's defaults. Confirm beside one of its members: polltune advise --group NAME")
 	}
-	p.line("")
+	p.Line("")
 	if len(report.Groups) > 0 && len(report.Groups[0].Advice) > 0 {
 		p.group(&report.Groups[0])
 	}
@@ -52,12 +52,12 @@ func Ranking(report *model.Report) string {
 }
 
 func (p *page) group(group *model.GroupReport) {
-	p.line(fmt.Sprintf("Group %s: %s", group.Group, group.Verdict))
+	p.Line(fmt.Sprintf("Group %s: %s", group.Group, group.Verdict))
 	client := string(group.Client)
 	if group.ClientBasis != "" {
 		client += " (" + group.ClientBasis + ")"
 	}
-	p.paragraph("  client    ", client)
+	p.Paragraph("  client    ", client)
 	shown := model.Change{}
 	for _, key := range []model.Key{model.FetchMinBytes, model.FetchMaxWait, model.MaxPollRecords} {
 		if value, known := group.Settings[key]; known {
@@ -68,9 +68,9 @@ func (p *page) group(group *model.GroupReport) {
 	if group.SettingsAssumed {
 		settings += " (the defaults; give --consumer-config, --pid or --set if they differ)"
 	}
-	p.paragraph("  settings  ", settings)
+	p.Paragraph("  settings  ", settings)
 	if group.Scope != "" {
-		p.paragraph("  covers    ", group.Scope)
+		p.Paragraph("  covers    ", group.Scope)
 	}
 	p.observed(&group.Observed)
 	for i := range group.Advice {
@@ -79,14 +79,14 @@ func (p *page) group(group *model.GroupReport) {
 	p.tradeoff(group)
 	p.tried(group)
 	if group.Paste != "" {
-		p.line("")
-		p.line("Paste into the consumer's settings:")
-		p.line("")
-		p.block(group.Paste)
+		p.Line("")
+		p.Line("Paste into the consumer's settings:")
+		p.Line("")
+		p.Block(group.Paste)
 	}
 	p.comparison(group.Comparison)
 	p.gaps(group)
-	p.line("")
+	p.Line("")
 }
 
 // Change writes settings in Java's names, the minimum first.
@@ -140,35 +140,35 @@ func (p *page) observed(observed *model.Observed) {
 		rows = append(rows, []string{figure.Name, figure.Value, string(figure.Source)})
 	}
 	if len(rows) > 0 {
-		p.line("")
-		p.table("  ", rows)
+		p.Line("")
+		p.Table("  ", rows)
 	}
 }
 
 func (p *page) advice(advice *model.Advice) {
-	p.line("")
-	p.line(fmt.Sprintf("  %s %s, confidence %s", strings.ToUpper(string(advice.Severity)), advice.Rule, advice.Confidence))
-	p.paragraph("    ", advice.Summary)
+	p.Line("")
+	p.Line(fmt.Sprintf("  %s %s, confidence %s", strings.ToUpper(string(advice.Severity)), advice.Rule, advice.Confidence))
+	p.Paragraph("    ", advice.Summary)
 	if len(advice.Set) > 0 {
 		set := Change(advice.Set)
 		if advice.For != "" {
 			set += " (on the " + advice.For + ")"
 		}
-		p.paragraph("    set       ", set)
+		p.Paragraph("    set       ", set)
 	}
 	if advice.Predicted != nil {
-		p.paragraph("    predicted ", Prediction(advice.Predicted))
+		p.Paragraph("    predicted ", Prediction(advice.Predicted))
 	}
 	if advice.Price != "" {
-		p.paragraph("    price     ", advice.Price)
+		p.Paragraph("    price     ", advice.Price)
 	}
 	lead := "    evidence  "
 	for _, evidence := range advice.Evidence {
-		p.paragraph(lead, evidence)
+		p.Paragraph(lead, evidence)
 		lead = strings.Repeat(" ", len(lead))
 	}
 	if saves := advice.Saves; saves != nil {
-		p.paragraph("    basis     ", fmt.Sprintf("%s. The brokers save another %s to %s cores.", saves.Basis, human.Number(saves.BrokerCores.Low), human.Number(saves.BrokerCores.High)))
+		p.Paragraph("    basis     ", fmt.Sprintf("%s. The brokers save another %s to %s cores.", saves.Basis, human.Number(saves.BrokerCores.Low), human.Number(saves.BrokerCores.High)))
 	}
 }
 
@@ -188,9 +188,9 @@ func Prediction(predicted *model.Prediction) string {
 func (p *page) tried(group *model.GroupReport) {
 	for i, candidate := range group.Tried {
 		if i == 0 {
-			p.line("")
+			p.Line("")
 		}
-		p.paragraph("  What if ", Change(candidate.Set)+": "+Prediction(&candidate.Predicted))
+		p.Paragraph("  What if ", Change(candidate.Set)+": "+Prediction(&candidate.Predicted))
 	}
 }
 
@@ -205,24 +205,24 @@ func (p *page) gaps(group *model.GroupReport) {
 		rules[gap.Why] = append(rules[gap.Why], gap.Rule)
 	}
 	if len(reasons)+len(group.Notes) > 0 {
-		p.line("")
+		p.Line("")
 	}
 	for _, note := range group.Notes {
-		p.paragraph("  note: ", note)
+		p.Paragraph("  note: ", note)
 	}
 	for _, why := range reasons {
-		p.paragraph("  not assessed: ", strings.Join(rules[why], ", ")+" ("+why+")")
+		p.Paragraph("  not assessed: ", strings.Join(rules[why], ", ")+" ("+why+")")
 	}
 }
 
 func (p *page) footer(report *model.Report) {
 	if report.Pod != nil {
-		p.line("All consumers here together, which cannot be told apart by group:")
+		p.Line("All consumers here together, which cannot be told apart by group:")
 		p.observed(report.Pod)
-		p.line("")
+		p.Line("")
 	}
 	for _, note := range report.Notes {
-		p.paragraph("note: ", note)
+		p.Paragraph("note: ", note)
 	}
 	var up []string
 	for _, health := range report.Sources {
@@ -231,11 +231,11 @@ func (p *page) footer(report *model.Report) {
 		}
 	}
 	if len(up) > 0 {
-		p.line(fmt.Sprintf("Sources: %s. Latency budget: %s.", strings.Join(up, ", "), human.Seconds(report.LatencyBudgetSeconds)))
+		p.Line(fmt.Sprintf("Sources: %s. Latency budget: %s.", strings.Join(up, ", "), human.Seconds(report.LatencyBudgetSeconds)))
 	}
 	for _, health := range report.Sources {
 		if health.Why != "" {
-			p.paragraph("  "+string(health.Source)+": ", health.Why)
+			p.Paragraph("  "+string(health.Source)+": ", health.Why)
 		}
 	}
 }

@@ -62,8 +62,8 @@ func (p *page) tradeoff(group *model.GroupReport) {
 		}
 		rows = append(rows, row)
 	}
-	p.line("")
-	p.table("  ", rows)
+	p.Line("")
+	p.Table("  ", rows)
 }
 
 func bar(value, most float64) string {

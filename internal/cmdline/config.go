@@ -1,8 +1,7 @@
-package main
+package cmdline
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"slices"
@@ -10,8 +9,8 @@ import (
 
 	"github.com/alecthomas/kong"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/polltune/polltune/internal/textfile"
 )
 
 const largestConfig = 1 << 20
@@ -84,17 +83,9 @@ func (c *configFile) load(parsed *kong.Context) error {
 }
 
 func readYAML(path string) (*yaml.Node, error) {
-	file, err := os.Open(path)
+	data, err := textfile.Read(path, largestConfig)
 	if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(transform.NewReader(io.LimitReader(file, largestConfig+1), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > largestConfig {
-		return nil, fmt.Errorf("it is larger than %d bytes", largestConfig)
 	}
 	var root yaml.Node
 	return &root, yaml.Unmarshal(data, &root)
