@@ -142,7 +142,7 @@ func streams() []Field {
 
 func librdkafka() []Field {
 	return []Field{
-		number(model.FetchMinBytes, "fetch.min.bytes", Bytes, 1).from(1).upTo(100_000_000),
+		number(model.FetchMinBytes, "fetch.min.bytes", Bytes, 1),
 		number(model.FetchMaxWait, "fetch.wait.max.ms", Milliseconds, 500).upTo(300_000),
 		number(model.FetchMaxBytes, "fetch.max.bytes", Bytes, 50*mib).upTo(2_147_483_135),
 		number(model.MaxPartitionFetchBytes, "max.partition.fetch.bytes", Bytes, mib).from(1).upTo(1_000_000_000).also("fetch.message.max.bytes"),

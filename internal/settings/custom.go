@@ -13,10 +13,7 @@ import (
 const maxKeyWords = 6
 
 var (
-	kafkaWord = regexp.MustCompile(`(?i)kafka|consumer|streams`)
-	// otherClient matches the keys of producers, brokers and the helpers of Kafka Streams.
-	otherClient = regexp.MustCompile(`(?i)producer|admin|outgoing|replica|schema|(restore|global)\.consumer`)
-	brokerKey   = regexp.MustCompile(`^(kafka\.(cfg\.)?)?(advertised\.listeners|process\.roles|log\.dirs)$`)
+	brokerKey = regexp.MustCompile(`^(kafka\.(cfg\.)?)?(advertised\.listeners|process\.roles|log\.dirs)$`)
 	// securityTail finds a security key at the end of a dotted name in lower case.
 	securityTail = regexp.MustCompile(`(?:^|\.)(security\.protocol|(?:ssl|sasl)\..+)$`)
 	wordBreak    = regexp.MustCompile(`([a-z0-9])([A-Z])`)
@@ -90,7 +87,7 @@ func (s *store) custom(besideAny, besideStandard bool) []*draft {
 	var prefixes []string
 	owners := map[string]model.Client{}
 	for _, e := range s.entries {
-		if s.used[e] || otherClient.MatchString(e.path) || frameworkKey.MatchString(e.path) {
+		if s.used[e] || ofOtherClient(e.path) || frameworkKey.MatchString(e.path) {
 			continue
 		}
 		prefix, t, ok := findTerm(e, terms)
@@ -174,13 +171,13 @@ func (s *store) customDrafts(prefixes []string, owners map[string]model.Client, 
 		}
 		d := s.draft(model.Java, "a guess: the keys are the application's own", own, chain...)
 		_, streams := d.values[applicationKey]
-		if streams && kafkaWord.MatchString(prefix) {
+		if streams && mentionsKafka(prefix) {
 			d = s.asStreams(s.draft(model.Streams, applicationKey, own, chain...))
 		}
 		_, grouped := d.values[groupKey]
 		_, connects := d.values[brokersKey]
 		tuned := d.tuned()
-		plausible := tuned || grouped && connects || kafkaWord.MatchString(prefix) && (grouped || connects)
+		plausible := tuned || grouped && connects || mentionsKafka(prefix) && (grouped || connects)
 		if !plausible || besideStandard && (!tuned || !grouped) {
 			continue
 		}

@@ -41,7 +41,7 @@ func (s *store) read(consumer *model.Consumer, d *draft, key string) error {
 	note := func(text string) { consumer.Notes = append(consumer.Notes, v.origin()+": "+v.name+" "+text) }
 	if isSecurity(key) {
 		switch {
-		case v.literal && !strings.Contains(v.value, "${env:") && !v.elsewhere:
+		case v.literal && !strings.Contains(v.value, "${env:") && !v.elsewhere, r.missing == configProvider:
 			consumer.Security[key] = strings.TrimSpace(v.value)
 		case r.missing != "":
 			note("is unknown: it holds a placeholder with no value")

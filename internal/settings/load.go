@@ -187,6 +187,7 @@ func (r *reader) application(layers []*layer, environ *layer, service string) []
 			r.problem(problem)
 		}
 		consumer.Notes = append(consumer.Notes, s.notes...)
+		s.addLoginFiles(consumer.Security)
 		groups[consumer.Group] = true
 		consumers = append(consumers, consumer)
 	}
@@ -229,20 +230,4 @@ func (r *reader) nothingFound(request Request) model.Consumer {
 		r.notes = append(r.notes, fmt.Sprintf("process %d shows no Kafka settings in its environment, arguments or jar: give those made in code with --set", request.PID))
 	}
 	return consumer
-}
-
-// locateStores makes the paths of key stores and certificates ones that polltune can open.
-func (r *reader) locateStores(consumer *model.Consumer) {
-	for _, key := range sortedKeys(consumer.Security) {
-		location := consumer.Security[key]
-		switch {
-		case !strings.HasSuffix(key, ".location") || location == "" || location == "probe":
-		case strings.HasPrefix(location, "classpath:"):
-			consumer.Notes = append(consumer.Notes, key+" is inside the application's jar: give a copy's path in a later --consumer-config file")
-		case r.onDisk != nil && isFile(r.onDisk(filePath(location))):
-			consumer.Security[key] = r.onDisk(filePath(location))
-		default:
-			consumer.Security[key] = filePath(location)
-		}
-	}
 }

@@ -123,7 +123,7 @@ func TestSetRefusesMistakes(t *testing.T) {
 		{"", "sasl.password=" + secret, "--consumer-config"},
 		{"", "group.id=a", "--group"},
 		{"librdkafka", "max.poll.records=5", "librdkafka has no max.poll.records"},
-		{"librdkafka", "fetch.min.bytes=0", "from 1 to 100000000"},
+		{"librdkafka", "fetch.max.wait.ms=6m", "from 0 to 300000"},
 		{"java", "fetch.wait.max.ms=5", "use fetch.max.wait.ms"},
 		{"franz-go", "FetchMaxWait=500", "with its unit"},
 		{"jav", "fetch.min.bytes=1", "use one of java"},

@@ -2,6 +2,7 @@ package settings
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -20,13 +21,19 @@ func isSecurity(key string) bool {
 }
 
 func isSecret(name string) bool {
-	name = squash(name)
-	for _, word := range []string{"sasl", "ssl", "security", "password", "secret", "jaas", "token"} {
-		if strings.Contains(name, word) {
-			return true
-		}
-	}
-	return false
+	return mentions(name, "sasl", "ssl", "security", "password", "secret", "jaas", "token")
+}
+
+// ofOtherClient recognises the keys of producers, brokers and the helpers of Kafka Streams.
+func ofOtherClient(name string) bool {
+	return mentions(name, "producer", "admin", "outgoing", "replica", "schema", "restore.consumer", "global.consumer")
+}
+
+func mentionsKafka(name string) bool { return mentions(name, "kafka", "consumer", "streams") }
+
+func mentions(name string, words ...string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 }
 
 // squash keeps a name's letters and digits, in lower case.

@@ -2,14 +2,11 @@ package settings
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/polltune/polltune/internal/dialect"
 	"github.com/polltune/polltune/model"
 )
-
-var aboutKafka = regexp.MustCompile(`(?i)kafka|consumer|messaging|^connect\.|fetch|poll`)
 
 // noteStrays points out the keys that look like a consumer's but that nothing reads.
 func (s *store) noteStrays(drafts []*draft) {
@@ -27,8 +24,8 @@ func (s *store) noteStrays(drafts []*draft) {
 		if len(s.notes) >= maxNotes {
 			return
 		}
-		related := aboutKafka.MatchString(e.path)
-		if s.used[e] || !namePattern.MatchString(e.name) || otherClient.MatchString(e.path) || !related && (e.variable || !home.overlay) {
+		related := mentionsKafka(e.path) || mentions(e.path, "messaging", "fetch", "poll") || strings.HasPrefix(e.path, "connect.")
+		if s.used[e] || !related && (e.variable || !home.overlay) || ofOtherClient(e.path) || !namePattern.MatchString(e.name) {
 			continue
 		}
 		t, exact, ok := stray(e, terms, spellings, related)

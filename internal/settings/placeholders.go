@@ -9,6 +9,8 @@ import (
 // maxSteps bounds the placeholders followed for one value, since they can multiply.
 const maxSteps = 100
 
+const configProvider = "a config provider"
+
 var (
 	// template matches what Helm, Maven, Spring's expressions and the like fill in later.
 	template      = regexp.MustCompile(`\{\{.*\}\}|#\{.*\}|^@[\w.-]+@$|\$\(.*\)|^<[^<>]+>$`)
@@ -113,11 +115,11 @@ func (r resolver) expand(text string, shell bool, out *resolved) string {
 // fill gives the value of "name", "name:fallback", or the shell's "name:-fallback".
 func (r resolver) fill(placeholder string, shell bool, out *resolved) string {
 	if providerStart.MatchString(placeholder) {
-		out.missing = "a config provider"
+		out.missing = configProvider
 		return ""
 	}
 	name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(placeholder, "env:"), ":")
-	if shell && hasFallback && fallback != "" && strings.Contains("-=?", fallback[:1]) {
+	if shell && hasFallback && fallback != "" && strings.ContainsAny(fallback[:1], "-=?") {
 		hasFallback, fallback = fallback[0] != '?', fallback[1:]
 	}
 	for _, e := range slices.Backward(r.byName[squash(name)]) {

@@ -37,10 +37,10 @@ func (r *reader) readProcess(pid int) ([]*layer, error) {
 	}
 	of := fmt.Sprint(" of process ", pid)
 	environ := environment("the environment"+of, variables)
-	switch program := path.Base(args[0]); {
-	case program == "java":
+	switch path.Base(args[0]) {
+	case "java":
 		return r.readJava(environ, args[1:], of), nil
-	case program == "kcat" || program == "kafkacat":
+	case "kcat", "kafkacat":
 		flags := &layer{source: "the arguments" + of}
 		var words []word
 		for _, arg := range args[1:] {
@@ -119,7 +119,7 @@ func (r *reader) namedFiles(args []string) []*layer {
 			}
 			arg = value
 		}
-		if path.Ext(arg) == ".properties" && !strings.Contains(arg, "log4j") && !otherClient.MatchString(path.Base(arg)) {
+		if path.Ext(arg) == ".properties" && !strings.Contains(arg, "log4j") && !ofOtherClient(path.Base(arg)) {
 			layers = append(layers, r.processFile(arg)...)
 		}
 	}

@@ -55,13 +55,14 @@ func TestProcessSettingsLayerInSpringsOrder(t *testing.T) {
 		"application-prod.properties", key+"max-poll-records=2\n"+key+"auto-commit-interval=2"))
 	write(t, dir, "trust.jks", "")
 	write(t, dir, "config/application.yml", key+"max-poll-records: 3\n"+key+"fetch-min-size: 3")
-	pid := start(t, dir, "/usr/bin/java -Xmx1g -D"+key+"fetch-max-wait=5 -D"+key+"max-poll-interval=5 -jar lib/app.jar --spring.profiles.active=prod --"+key+"max-poll-interval=6",
+	pid := start(t, dir, "/usr/bin/java -Xmx1g -Djava.security.auth.login.config=/absent/jaas.conf -D"+key+"fetch-max-wait=5 -D"+key+"max-poll-interval=5 -jar lib/app.jar --spring.profiles.active=prod --"+key+"max-poll-interval=6",
 		"BROKERS=kafka:9092", "SPRING_KAFKA_CONSUMER_FETCH_MIN_SIZE=4", "SPRING_KAFKA_CONSUMER_FETCH_MAX_WAIT=4")
 
 	consumers := load(t, Request{PID: pid, Environ: []string{"GROUP=polltune's own"}})
 	expect(t, summaries(consumers), "* spring fetch.min.bytes=4 fetch.max.wait.ms=5 max.poll.records=3 max.poll.interval.ms=6 auto.commit.interval.ms=2")
 	expect(t, fmt.Sprint(consumers[0].Brokers), "[kafka:9092]")
 	expect(t, consumers[0].Security["ssl.truststore.location"], fmt.Sprintf("/proc/%d/cwd/trust.jks", pid))
+	expect(t, consumers[0].Security["sasl.jaas.location"], "/absent/jaas.conf")
 	expect(t, dialect.Paste(consumers[0], model.Change{model.FetchMinBytes: 9}), "--"+key+"fetch-min-size=9")
 }
 

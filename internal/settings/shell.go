@@ -11,7 +11,7 @@ var (
 	// plainVariable is a line that holds one variable with no quote at the start of its value.
 	plainVariable = regexp.MustCompile(`^(-[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*(=|:)[ \t]*([^"'\s].*?)??(?:[ \t]+#.*)?[ \t]*$`)
 	spacedOpening = regexp.MustCompile(`^([A-Za-z_][\w.-]*)[ \t]*(=|:)[ \t]*`)
-	literal       = regexp.MustCompile(`^(\d[\d_]*|[Tt]rue|[Ff]alse)$`)
+	literal       = regexp.MustCompile(`(?i)^(\d[\d_]*|true|false)$`)
 	// dictionaryItem matches "a.b": value and "a.b=value", and comments so as to pass over them.
 	dictionaryItem = regexp.MustCompile(`(?:#|//).*|["']([a-z][\w.]*)["']\s*:\s*(?:"([^"\n]*)"|'([^'\n]*)'|([^,{}#\n]*))[ \t]*([+%.]?)|["']([a-z][\w.]*)=([^"'\n]*)["']|"[^"\n]*"|'[^'\n]*'`)
 )

@@ -21,13 +21,14 @@ const (
 var streamsFunction = regexp.MustCompile(`^functions\.([^.]+)\.(.+)$`)
 
 // putStreams is putKafka for a place that may hold the prefixes of Kafka Streams.
-func (s *store) putStreams(bucket, name string, e *entry) bool {
+func (s *store) putStreams(bucket, name string, e *entry) {
 	for _, prefix := range []string{mainConsumerPrefix, dialect.ConsumerPrefix} {
 		if rest, ok := strings.CutPrefix(name, prefix); ok {
-			return s.putKafka(bucket+prefix, rest, e, model.Java)
+			s.putKafka(bucket+prefix, rest, e, model.Java)
+			return
 		}
 	}
-	return s.putKafka(bucket, name, e, model.Java)
+	s.putKafka(bucket, name, e, model.Java)
 }
 
 // streamsDraft gathers the main consumer from places that a framework merges in order.

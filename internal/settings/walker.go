@@ -50,15 +50,15 @@ func (w *walker) document(root *yaml.Node) {
 
 // resource reads a node that describes a Kafka Connect worker or connector.
 func (w *walker) resource(node *yaml.Node) bool {
-	kind, spec := child(node, "kind").Value, child(node, "spec")
+	strimzi, spec := strings.Contains(child(node, "apiVersion").Value, "strimzi"), child(node, "spec")
 	name, config := child(node, "name"), child(node, "config")
 	var l *layer
 	switch {
-	case kind == "KafkaConnect":
+	case strimzi && child(spec, "bootstrapServers").Value != "" && child(spec, "http").Kind == 0: // not the bridge
 		l, config = w.newLayer("spec", "config"), child(spec, "config")
 		w.add(l, workerMark, "", node, w.format)
 		w.walk(l, brokersKey, child(spec, "bootstrapServers"))
-	case kind == "KafkaConnector":
+	case strimzi && child(spec, "class").Value != "":
 		l, config = w.newLayer("spec", "config"), child(spec, "config")
 		w.add(l, connectorClass, child(spec, "class").Value, node, w.format)
 		w.walk(l, "name", child(node, "metadata", "name"))
