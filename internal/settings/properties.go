@@ -25,7 +25,7 @@ func parseProperties(source, text string, lineOffset int) ([]*layer, error) {
 		if separator := strings.TrimRight(lines[i], blanks); separator == "#---" || separator == "!---" {
 			layers = append(layers, &layer{source: source})
 		}
-		if line == "" || line[0] == '#' || line[0] == '!' || line[0] == ';' {
+		if line == "" || line == `\` || line[0] == '#' || line[0] == '!' || line[0] == ';' {
 			continue
 		}
 		if match := sectionPattern.FindStringSubmatch(line); match != nil {
