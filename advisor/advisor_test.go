@@ -110,8 +110,18 @@ func TestMostlyIdleConsumerIsNotGivenMoreRequests(t *testing.T) {
 	w := chatty()
 	// The only traffic of the day is happening now.
 	w.day = append([]model.Period{{Start: epoch(), Length: 2 * time.Minute, Rate: 2000}}, hours(make([]float64, 24)...)...)
-	if report := w.seen(model.SourceSocket, 1000, 940).report(); len(report.Set) > 0 {
-		t.Errorf("advised %v", report.Set)
+	if report := w.seen(model.SourceSocket, 1000, 940).report(); len(report.Set) > 0 || !strings.Contains(strings.Join(report.Notes, ""), "mostly idle") {
+		t.Errorf("advised %v, noting %q", report.Set, report.Notes)
+	}
+}
+
+func TestNoAdviceIsGivenAndTakenBackWhileWarmingUp(t *testing.T) {
+	// Traffic fills this minimum well within the budget, which only the trace can show.
+	w := chatty().with(pair{32768, 500}.change())
+	snapshot := w.snapshot()
+	snapshot.Trace, snapshot.Health[1] = nil, model.Health{Source: model.SourceTrace, Why: model.NotSampledYet}
+	if early, later := reportOf(snapshot, w.budget), w.report(); len(early.Advice)+len(later.Advice) > 0 || len(later.Notes) != 1 {
+		t.Errorf("first %+v, then %+v with the notes %q", early.Advice, later.Advice, later.Notes)
 	}
 }
 

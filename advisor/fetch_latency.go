@@ -18,6 +18,10 @@ func fetchLatency(s *subject) finding {
 	if current.minimum <= 1 || worst <= s.LatencyBudget {
 		return finding{}
 	}
+	// The wait alone is judged only where no trace can be had to show that traffic fills the minimum.
+	if s.forecast == nil && s.traceProblem("") == "" {
+		return lacks(s.noForecast)
+	}
 	advice := model.Advice{Severity: model.Warning, Confidence: model.Low}
 	added := worst
 	if f := s.forecast; f != nil {

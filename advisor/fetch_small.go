@@ -43,11 +43,12 @@ func fetchSmall(s *subject) finding {
 // smallGain reports a real but small saving, and nothing for less.
 func smallGain(f *forecast, saving *model.Saving) finding {
 	const worthMention = 20
-	before := f.loadOf(f.current)
-	if saving.RequestsPerSecond < worthMention || saving.RequestsPerSecond < before.typical/2 {
-		return finding{}
-	}
-	if after := f.loadOf(f.with(f.choose().knee)); after.history >= before.history {
+	before, after := f.loadOf(f.current), f.loadOf(f.with(f.choose().knee))
+	if saving.RequestsPerSecond < max(worthMention, before.typical/2) || after.history >= before.history {
+		if before.now-after.now >= max(worthRate, before.now/2) {
+			f.notes = append(f.notes, fmt.Sprintf("Fetches are small now, but the group was mostly idle over the last %s, and the shorter wait that a larger minimum needs would add idle fetches.",
+				human.Duration(f.day.length)))
+		}
 		return finding{}
 	}
 	return advise(model.Advice{

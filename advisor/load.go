@@ -69,29 +69,29 @@ func (f *forecast) commitsPerFetch(consumer replay.Consumer) float64 {
 	return result.Polls / result.Fetches
 }
 
-// fetchCost is a client's CPU seconds for one small fetch and its poll.
-// docs/accuracy.md has the measurements; the range allows for other machines and TLS.
+// spread turns a measured cost in microseconds into a range of seconds that
+// allows for quicker machines, and for slower ones with TLS and a real network.
+func spread(micros float64) model.Range { return model.Range{Low: 0.6 * micros / 1e6, High: 2.5 * micros / 1e6} }
+
+// fetchCost is a client's CPU for one small fetch and its poll. docs/accuracy.md has the measurements.
 func fetchCost(consumer model.Consumer) (cost model.Range, measured bool) {
-	micros := func(low, high float64) model.Range { return model.Range{Low: low / 1e6, High: high / 1e6} }
 	switch consumer.Client {
-	case model.Java, model.Streams:
+	case model.Java, model.Streams, model.Spring:
 		if consumer.CommitsEveryPoll {
-			return micros(70, 280), true
+			return spread(70), true
 		}
-		return micros(35, 140), true
-	case model.Spring:
-		return micros(70, 280), true
+		return spread(50), consumer.Client != model.Streams
 	case model.Librdkafka:
-		return micros(15, 80), true
+		return spread(45), true
 	case model.FranzGo, model.Sarama, model.KafkaGo:
-		return micros(25, 140), consumer.Client != model.KafkaGo
+		return spread(80), consumer.Client != model.KafkaGo
 	default:
-		return micros(100, 700), consumer.Client == model.KafkaPython
+		return spread(300), consumer.Client == model.KafkaPython
 	}
 }
 
-// brokerCost is the broker's CPU seconds for one small request.
-func brokerCost() model.Range { return model.Range{Low: 40e-6, High: 180e-6} }
+// brokerCost is the broker's CPU for one small request.
+func brokerCost() model.Range { return spread(80) }
 
 // saving is what going from the current settings to others saves the whole group.
 func (f *forecast) saving(to replay.Consumer) *model.Saving {

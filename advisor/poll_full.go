@@ -26,6 +26,9 @@ func pollFull(s *subject) finding {
 	if !slow.Known || !direct(records) || !direct(fetches) || fetches.Value == 0 {
 		return lacks("polls reach the limit, but a larger one is not safe to advise with " + needsProcessingTime)
 	}
+	if !s.consumer.Described {
+		return lacks("polls reach the limit, but a larger one is not safe to advise without the consumer's settings: give --consumer-config, --pid or --set")
+	}
 	// A quarter of the interval stays clear of poll/interval-risk, which starts at half.
 	const mostGrowth = 10
 	interval := s.duration(model.MaxPollInterval).Or(s.duration(model.SessionTimeout).Value)

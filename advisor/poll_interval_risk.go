@@ -30,7 +30,7 @@ func pollIntervalRisk(s *subject) finding {
 		return finding{}
 	}
 	advice := model.Advice{
-		Severity: model.Warning, Confidence: model.Medium, Set: model.Change{},
+		Severity: model.Warning, Confidence: model.High, Set: model.Change{},
 		Summary: fmt.Sprintf("A full poll of %s can take %s, against a %s of %s. Past it the member is evicted and its records are read again.",
 			human.Count(int(records), "record"), human.Duration(full), dialect.Name(s.consumer.Client, model.MaxPollInterval), human.Duration(interval.Value)),
 		Evidence: []string{fmt.Sprintf("A record takes up to %s to process.", human.Duration(slow.Value))},
@@ -39,8 +39,11 @@ func pollIntervalRisk(s *subject) finding {
 	if full >= interval.Value {
 		advice.Severity = model.Critical
 	}
-	if s.consumer.Described {
-		advice.Confidence = model.High
+	if !s.consumer.Described {
+		// A limit sized for the default interval could be above the one in use.
+		advice.Confidence, advice.Severity, advice.Set, advice.Price = model.Low, model.Info, nil, ""
+		advice.Summary = "If you run the defaults: " + advice.Summary + " Give the consumer's settings to get values."
+		return advise(advice)
 	}
 	if fits := max(1, roundDown(int64(interval.Value/2/slow.Value))); limited && fits < records {
 		advice.Set[model.MaxPollRecords] = fits

@@ -77,6 +77,9 @@ func (s *subject) addPredictions(report *model.GroupReport) {
 
 // adviseChoice completes advice that moves the minimum and the wait to the shared choice.
 func (s *subject) adviseChoice(advice model.Advice) finding {
+	if s.noForecast == warmingUp {
+		return lacks(warmingUp)
+	}
 	best := s.choose().best
 	advice.Set = s.changeTo(best)
 	f := s.forecast
@@ -92,6 +95,9 @@ func (s *subject) adviseChoice(advice model.Advice) finding {
 			human.Seconds(advice.Predicted.AddedWaitP99Seconds), human.Seconds(advice.Predicted.AddedWaitMaxSeconds), advice.Price)
 	}
 	advice.Evidence = append(advice.Evidence, f.traceEvidence(f.with(best))...)
+	if best.minimum > 1 && !s.consumer.Described {
+		advice.Evidence = append(advice.Evidence, fmt.Sprintf("Assumes that %s is not set below the advised minimum.", dialect.Name(s.consumer.Client, model.MaxPartitionFetchBytes)))
+	}
 	f.addTrial(&advice, best)
 	return advise(advice)
 }

@@ -38,8 +38,8 @@ func (g groupState) keptFor(settings model.Settings) groupState {
 	return g
 }
 
-// steady keeps noise from changing the present rule's advice. New advice and a
-// rise in severity show at once; a change or an all-clear must last first.
+// steady keeps noise from changing the present rule's advice. New advice, a rise in
+// severity and a first prediction show at once; a change or an all-clear must last first.
 func (s *subject) steady(found finding) finding {
 	now := s.snapshot.At
 	old, stands := s.previous.standing[s.rule]
@@ -48,7 +48,7 @@ func (s *subject) steady(found finding) finding {
 		return found
 	case found.advice == nil:
 	case !stands || sameAdvice(old.advice, *found.advice) || now.Sub(old.agreed) >= changeAfter ||
-		found.advice.Severity.Rank() > old.advice.Severity.Rank():
+		found.advice.Severity.Rank() > old.advice.Severity.Rank() || (found.advice.Predicted != nil && old.advice.Predicted == nil):
 		old = standing{advice: *found.advice, found: now, agreed: now}
 	default:
 		old.found = now

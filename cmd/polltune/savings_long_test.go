@@ -31,6 +31,8 @@ type bench struct {
 	cluster *testbed.Cluster
 	client  model.Client
 	oracle  *testbed.Oracle
+	// relaunch, if set, starts a new process for each setting.
+	relaunch func(testbed.Consumer) *testbed.Oracle
 	// settle lets a JVM recompile for a new setting.
 	settle time.Duration
 }
@@ -45,7 +47,13 @@ func (b *bench) consumer(change model.Change) testbed.Consumer {
 
 func (b *bench) measure(change model.Change) usage {
 	const window = 8 * time.Second
-	b.oracle.Consume(b.consumer(change))
+	if b.relaunch != nil {
+		b.oracle.Close()
+		b.oracle.Kill()
+		b.oracle = b.relaunch(b.consumer(change))
+	} else {
+		b.oracle.Consume(b.consumer(change))
+	}
 	time.Sleep(b.settle)
 	broker := b.cluster.Brokers[0]
 	cpu, brokerCPU := b.oracle.CPU(), broker.CPU()
@@ -87,7 +95,7 @@ func TestSavings(t *testing.T) {
 	start := func(t *testing.T, client model.Client, launch func(testbed.Consumer) *testbed.Oracle, warmUp time.Duration) *bench {
 		b := &bench{t: t, cluster: cluster, client: client, settle: time.Second + warmUp/15}
 		b.oracle = launch(b.consumer(nil))
-		t.Cleanup(b.oracle.Kill)
+		t.Cleanup(func() { b.oracle.Kill() })
 		time.Sleep(warmUp)
 		return b
 	}
@@ -114,7 +122,10 @@ func TestSavings(t *testing.T) {
 			if client != model.KafkaPython {
 				command = testbed.GoClient(t, string(client))
 			}
-			start(t, client, func(c testbed.Consumer) *testbed.Oracle { return cluster.StartOracle(c, command...) }, 0).compare()
+			launch := func(c testbed.Consumer) *testbed.Oracle { return cluster.StartOracle(c, command...) }
+			b := start(t, client, launch, 0)
+			b.relaunch = launch
+			b.compare()
 		})
 	}
 }

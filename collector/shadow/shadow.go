@@ -97,8 +97,3 @@ func (s *Source) Try(ctx context.Context, cluster *model.Cluster, target Target,
 		Fetches: int(counts.Fetches.Value), Polls: int(counts.Polls.Value), Records: int(counts.Records.Value),
 	}, nil
 }
-
-// Keep forgets every group for which keep is false.
-func (s *Source) Keep(keep func(group string) bool) {
-	maps.DeleteFunc(s.groups, func(name string, _ *history) bool { return !keep(name) })
-}

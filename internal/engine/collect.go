@@ -148,7 +148,7 @@ func (e *Engine) explains(reading socket.Reading, members []model.Member, client
 			connections += len(member.Assigned) - len(brokers)
 		}
 	}
-	return len(reading.Local) <= connections && (client == model.KafkaGo || reading.PerBroker <= working)
+	return len(reading.Local) == connections && (client == model.KafkaGo || reading.PerBroker <= working)
 }
 
 // applicationBytes is the stored bytes a second that the consumers in our care read, as far as is known.

@@ -38,6 +38,9 @@ func (e *Engine) Run(ctx context.Context, interval time.Duration, publish func(*
 		finished chan outcome
 		journal  = newJournal(e.Log)
 	)
+	if e.wholeCluster() {
+		e.Log.Info("no group is named, so watching the whole cluster")
+	}
 	e.collect(ctx, timeout)
 	collected := e.now()
 	for {

@@ -12,6 +12,7 @@ package kafka
 import (
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -27,6 +28,8 @@ type Config struct {
 	Log    *zap.Logger
 	// Registry receives kprom's metrics for each client; nil turns them off.
 	Registry prometheus.Registerer
+	// Options go to every client, such as a dialer for a simulated network.
+	Options []kgo.Opt
 }
 
 // WithPort adds Kafka's default port to an address that has none.
@@ -46,7 +49,7 @@ func Connect(config Config, role string, extra ...kgo.Opt) (*kgo.Client, error) 
 			options = append(options, kgo.SASL(mechanism{access}))
 		}
 	}
-	client, err := kgo.NewClient(append(options, extra...)...)
+	client, err := kgo.NewClient(slices.Concat(options, config.Options, extra)...)
 	if err != nil {
 		return nil, fmt.Errorf("brokers %q: %w", config.Brokers, err)
 	}
