@@ -23,13 +23,21 @@ import (
 type service struct {
 	*testing.T
 	broker   *kfake.Cluster
+	seeds    []string
 	registry *prometheus.Registry
 	sidecar  *app.Source
 }
 
 func newService(t *testing.T) *service {
-	s := &service{T: t, broker: kfake.MustCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "orders")), registry: prometheus.NewPedanticRegistry()}
-	t.Cleanup(s.broker.Close)
+	broker := kfake.MustCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "orders"))
+	t.Cleanup(broker.Close)
+	s := newServiceOn(t, broker.ListenAddrs())
+	s.broker = broker
+	return s
+}
+
+func newServiceOn(t *testing.T, seeds []string) *service {
+	s := &service{T: t, seeds: seeds, registry: prometheus.NewPedanticRegistry()}
 	server := httptest.NewServer(promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}))
 	t.Cleanup(server.Close)
 	var err error
@@ -46,7 +54,7 @@ func (s *service) must(err error) {
 }
 
 func (s *service) client(opts ...kgo.Opt) *hook.Client {
-	client, err := hook.NewClient(s.registry, append(opts, kgo.SeedBrokers(s.broker.ListenAddrs()...))...)
+	client, err := hook.NewClient(s.registry, append(opts, kgo.SeedBrokers(s.seeds...))...)
 	s.must(err)
 	s.Cleanup(client.Close)
 	return client
@@ -197,7 +205,7 @@ func TestUnusableRegistryIsAnError(t *testing.T) {
 		"nil":   nil,
 		"group": prometheus.WrapRegistererWith(prometheus.Labels{"group": "x"}, prometheus.NewRegistry()),
 	} {
-		if _, err := hook.NewClient(registry, kgo.SeedBrokers(newService(t).broker.ListenAddrs()...)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := hook.NewClient(registry, kgo.SeedBrokers(newService(t).seeds...)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a word of %q", err, want)
 		}
 	}

@@ -118,6 +118,6 @@ func (r *recording) save(t *testing.T, name string) {
 // Micrometer meets the real thing in cmd/polltune's test of a Spring application.
 func TestRealJMXExporterAgreesWithTheConsumer(t *testing.T) {
 	cluster := startCluster(t, 1)
-	consumer := testbed.Consumer{Group: "orders", Topics: []string{"orders"}, Properties: tuned, HandlerDelay: 2 * time.Millisecond}
+	consumer := testbed.Consumer{Group: "orders", Topics: []string{"orders"}, Properties: tuned}
 	withJMX(t, cluster, "1.0.1", "no-rules", consumer, testbed.Launch{}).record(t, "s/record").check(t)
 }

@@ -1,0 +1,57 @@
+//go:build realkafka && linux
+
+package main
+
+import (
+	"math"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/polltune/polltune/internal/testbed"
+	"github.com/polltune/polltune/internal/traffic"
+	"github.com/polltune/polltune/model"
+)
+
+func TestRealSpringApplicationIsUnderstoodFromItsProcessAndMetrics(t *testing.T) {
+	cluster := testbed.Start(t, testbed.Options{})
+	groups := testbed.ShopGroups()
+	cluster.CreateTopics(groups, 6, nil)
+	cluster.Produce(traffic.Config{Topic: groups[0], Rate: 300, Seed: 1})
+	cluster.Produce(traffic.Config{Topic: groups[1], Rate: 900, Seed: 2, Linger: 40 * time.Millisecond})
+
+	for _, c := range []struct {
+		name              string
+		profiles          []string
+		minBytes, maxWait int64
+	}{
+		{"record listeners on defaults", nil, 1, 500},
+		{"batch listeners tuned", []string{"batch", "tuned"}, 8192, 80},
+	} {
+		shop := cluster.Shop(testbed.Shop{Profiles: c.profiles})
+		// The listeners count over all of advise's run, which is longer than its window, so both must see a steady state.
+		time.Sleep(3 * time.Second)
+		shop.Mark()
+		report := adviseReport(t, "--pid", strconv.Itoa(shop.PID()), "--app-metrics-url", shop.MetricsURL)
+		if len(report.Groups) != len(groups) {
+			t.Fatalf("%s: want the groups %q, got %+v", c.name, groups, report)
+		}
+		for _, group := range report.Groups {
+			own, found := shop.ReadGroup(group.Group).RecordsPerPoll(), group.Observed.RecordsPerPoll
+			t.Logf("%s, %s: %+v records per poll; the listener counted %.4g", c.name, group.Group, found, own)
+			if found == nil || found.Source != model.SourceApp || !(math.Abs(found.Value/own-1) <= 0.1) {
+				t.Errorf("%s, %s: records per poll are not from app and within 10%%", c.name, group.Group)
+			}
+			if group.Client != model.Spring || group.Members != testbed.ShopMembers || group.SettingsAssumed ||
+				group.Settings[model.FetchMinBytes] != c.minBytes || group.Settings[model.FetchMaxWait] != c.maxWait || group.Settings[model.MaxPollRecords] != 400 {
+				t.Errorf("%s: got %+v", c.name, group)
+			}
+		}
+		shop.Close()
+		shop.Kill()
+		// The next case must not start with this one's backlog.
+		if deleted, err := cluster.Admin.DeleteGroups(t.Context(), groups...); err != nil || deleted.Error() != nil {
+			t.Fatal(err, deleted.Error())
+		}
+	}
+}
