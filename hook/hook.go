@@ -101,19 +101,20 @@ func (p *probe) polled(start time.Time, fetches kgo.Fetches, limit int) {
 
 // received measures the records' waits, a stack buffer at a time so as to take the meter's lock rarely.
 func (p *probe) received(at time.Time, records []*kgo.Record) {
-	var buffer [64]time.Duration
-	waits, now := buffer[:0], at.UnixNano()
-	for _, record := range records {
-		// Kafka marks a record without a timestamp with -1.
-		if stamp := record.Timestamp.UnixNano(); stamp > 0 {
-			waits = append(waits, time.Duration(now-stamp))
+	var waits [256]time.Duration
+	now := at.UnixNano()
+	for len(records) > 0 {
+		taken, stamped := min(len(records), len(waits)), 0
+		for _, record := range records[:taken] {
+			// Kafka marks a record without a timestamp with -1.
+			if stamp := record.Timestamp.UnixNano(); stamp > 0 {
+				waits[stamped] = time.Duration(now - stamp)
+				stamped++
+			}
 		}
-		if len(waits) == len(buffer) {
-			p.meter.RecordWaits(at, waits)
-			waits = waits[:0]
-		}
+		p.meter.RecordWaits(at, waits[:stamped])
+		records = records[taken:]
 	}
-	p.meter.RecordWaits(at, waits)
 }
 
 func (p *probe) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, exchange kgo.BrokerE2E) {

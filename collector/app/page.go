@@ -48,7 +48,7 @@ func wanted(line []byte) bool {
 	case bytes.HasPrefix(name, []byte(hookPrefix)):
 		return true
 	default:
-		return string(name) == listenerCount || string(name) == listenerSum || new(process).field(string(name)) != nil
+		return string(name) == listenerCount || string(name) == listenerSum || new(process).field(name) != nil
 	}
 }
 
@@ -64,7 +64,7 @@ func (p *page) add(s sample) {
 	case strings.HasPrefix(s.name, listenerPrefix):
 		entry(p.containers, s.label("spring_kafka_listener_id", "name"), func() *container { return &container{} }).add(s)
 	default:
-		if field := p.process.field(s.name); field != nil {
+		if field := p.process.field([]byte(s.name)); field != nil {
 			*field = model.Some(s.value)
 		}
 	}

@@ -13,8 +13,8 @@ type process struct {
 	usage, cores model.Maybe[float64]
 }
 
-func (p *process) field(name string) *model.Maybe[float64] {
-	switch name {
+func (p *process) field(name []byte) *model.Maybe[float64] {
+	switch string(name) {
 	case "process_cpu_seconds_total":
 		return &p.seconds
 	case "process_cpu_time_ns_total":
