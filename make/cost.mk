@@ -1,0 +1,15 @@
+.PHONY: cost cost-tenfold cost-sidecar bench-lag
+
+COST = POLLTUNE=$(abspath bin/polltune) EXPORTERS='$(abspath $(EXPORTERS))' $(GO) test -tags realkafka,long -count 1 -v -timeout 30m ./internal/cost -run
+
+cost: build ## Measure polltune on a wide cluster, beside EXPORTERS="path/to/kminion ..."
+	$(COST) '^TestReal(Cost|SameValues)'
+
+cost-tenfold: build ## The same with ten times the lag series
+	COST_GROUPS=2000 $(COST) '^TestRealCost'
+
+cost-sidecar: build ## Measure a one-group sidecar with every source on (COST_SECONDS=600)
+	$(COST) '^TestRealSidecarCost'
+
+bench-lag: ## Time a collection and the exposition
+	$(GO) test -run '^$$' -bench . -benchmem ./collector/group ./internal/export
