@@ -42,7 +42,7 @@ func checkCodecs(t *testing.T, w *world) {
 	for group, want := range map[string]time.Duration{"early": 63 * time.Minute, "late": time.Minute} {
 		equal(t, "partitions", len(cluster.Group(group).Partitions), 5)
 		for _, row := range cluster.Group(group).Partitions {
-			about(t, group+" in "+row.Topic, row.Age, want)
+			w.about(group+" in "+row.Topic, row.Age, want)
 			equal(t, "flags", row.Flags, 0)
 		}
 	}
@@ -57,7 +57,7 @@ func TestACompactedTopicsAgeIsThatOfTheNextSurvivor(t *testing.T) {
 
 	g := w.group(0, w.readingSource(Options{}))
 	is(t, "lag", g.Lag, 999)
-	about(t, "age", g.Age, 500*time.Minute)
+	w.about("age", g.Age, 500*time.Minute)
 }
 
 // writeForCompaction writes a record a minute, of which compaction leaves offsets 0, 500 and 999.
@@ -82,13 +82,13 @@ func TestAgeStartsAtTheRecordAfterAnIdleHour(t *testing.T) {
 	}
 
 	w.produce("t", 0, 2)
-	about(t, "age", w.group(2*time.Second, reading).Age, 2*time.Second)
+	w.about("age", w.group(2*time.Second, reading).Age, 2*time.Second)
 	equal(t, "age known at first sight, without Read", w.group(0, blind).Age.Known, false)
 	w.sent.take()
-	about(t, "age later", w.group(time.Minute, reading).Age, 62*time.Second)
+	w.about("age later", w.group(time.Minute, reading).Age, 62*time.Second)
 	equal(t, "fetches for the same record", w.sent.fetches(), 0)
 	row := w.group(0, blind).Partitions[0]
-	about(t, "lower bound", row.Age, time.Minute)
+	w.about("lower bound", row.Age, time.Minute)
 	equal(t, "flags", row.Flags, model.AgeIsLowerBound)
 }
 
@@ -97,14 +97,14 @@ func TestAgeIsNeverExtrapolated(t *testing.T) {
 	w.produceAt(w.app, "t", 0, slices.Repeat([]time.Time{w.now.Add(-45 * time.Minute)}, 20_000)...)
 	w.commit("g", "t", 0)
 	reading, blind := w.readingSource(Options{}), w.source(Options{})
-	about(t, "age", w.group(0, reading).Age, 45*time.Minute)
+	w.about("age", w.group(0, reading).Age, 45*time.Minute)
 	w.sent.take()
 
 	equal(t, "age known without Read", w.group(0, blind).Age.Known, false)
 	for minute := 1; minute <= 3*maxEndSamples; minute++ {
 		w.produce("t", 0, 1)
 		g := w.group(time.Minute, blind)
-		about(t, "lower bound", g.Age, time.Duration(minute)*time.Minute)
+		w.about("lower bound", g.Age, time.Duration(minute)*time.Minute)
 		equal(t, "marked", g.AgeIsLowerBound, true)
 	}
 	equal(t, "fetches without a reader", w.sent.fetches(), 0)
@@ -126,10 +126,10 @@ func TestUnusableTimestampsGiveNoWrongAge(t *testing.T) {
 	equal(t, "age of a future record", rows[0].Age, model.Some[time.Duration](0))
 	equal(t, "future timestamps", cluster.FutureTimestamps, 1)
 	equal(t, "age known without a timestamp", rows[1].Age.Known, false)
-	about(t, "age of a replayed record", rows[2].Age, year)
+	w.about("age of a replayed record", rows[2].Age, year)
 
 	row := w.group(10*time.Second, source).Partitions[1]
-	about(t, "lower bound without a timestamp", row.Age, 10*time.Second)
+	w.about("lower bound without a timestamp", row.Age, 10*time.Second)
 	equal(t, "flags", row.Flags, model.AgeIsLowerBound)
 }
 
@@ -148,7 +148,7 @@ func TestADeniedTopicIsNotFetchedAgainAtEachCollection(t *testing.T) {
 
 	denial.Remove()
 	g := w.group(retryAfter, source)
-	about(t, "age once granted", g.Age, retryAfter+time.Minute)
+	w.about("age once granted", g.Age, retryAfter+time.Minute)
 	equal(t, "lower bound", g.AgeIsLowerBound, false)
 }
 

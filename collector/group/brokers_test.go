@@ -72,7 +72,7 @@ func TestASilentBrokerCostsOnlyItsOwnPartitionsAndGroups(t *testing.T) {
 	hole.address.Store(nil)
 	cluster = w.after(time.Hour, source)
 	is(t, "lag once it is back", cluster.Group(other).Lag, 21)
-	about(t, "history kept", cluster.Group(other).Age, time.Hour)
+	w.about("history kept", cluster.Group(other).Age, time.Hour)
 }
 
 func TestALeaderThatMovesIsFollowedWithinTheCollection(t *testing.T) {
@@ -169,7 +169,7 @@ func TestAServiceWithoutListingsTopicIDsOrBatchedRequestsWorks(t *testing.T) {
 	cluster := w.after(time.Minute, w.readingSource(Options{Groups: append(slices.Clone(names), "missing")}))
 	for i, name := range names {
 		is(t, "lag", cluster.Group(name).Lag, int64(10-i))
-		about(t, "age", cluster.Group(name).Age, time.Minute)
+		w.about("age", cluster.Group(name).Age, time.Minute)
 	}
 	mentions(t, cluster.Group("missing").Problem, "does not exist")
 	equal(t, "topic id", cluster.Topics["t"].ID, [16]byte{})

@@ -64,7 +64,7 @@ func TestALongRebalanceCountsOnceAndIsTimed(t *testing.T) {
 		g = w.group(15*time.Second, source)
 	}
 	equal(t, "rebalances", g.Rebalances.Total, 1)
-	about(t, "time", model.Some(g.Rebalances.Time), 30*time.Second)
+	w.about("time", model.Some(g.Rebalances.Time), 30*time.Second)
 }
 
 func TestAnAssignmentThatDoesNotDecodeLosesOwnersButNotLag(t *testing.T) {

@@ -82,7 +82,7 @@ func checkRetention(t *testing.T, w *world, topic, group string) {
 	is(t, "lag", g.Lag, 40)
 	is(t, "expired", g.Expired, 50)
 	is(t, "headroom", g.Headroom, 0)
-	about(t, "age", g.Age, time.Second)
+	w.about("age", g.Age, time.Second)
 
 	w.deleteBefore(topic, 0, 100)
 	w.sent.take()
@@ -134,7 +134,7 @@ func checkMarkers(t *testing.T, w *world, group string) {
 	equal(t, "its flags", marked.Flags, model.OnlyMarkers)
 	equal(t, "its status", marked.Status, model.StatusOK)
 	is(t, "lag behind a record", plain.Lag, 1)
-	about(t, "its age", plain.Age, time.Hour)
+	w.about("its age", plain.Age, time.Hour)
 	equal(t, "its status", plain.Status, model.StatusStopped)
 
 	for _, row := range w.after(0, blind).Groups[0].Partitions {
@@ -155,7 +155,7 @@ func checkMarkers(t *testing.T, w *world, group string) {
 	w.produceAt(producer, "marked", 0, w.now)
 	must(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
 	w.awaitEnd("marked", 9)
-	about(t, "age of the record after them", w.after(time.Minute, reading).Groups[0].Partitions[0].Age, time.Minute)
+	w.about("age of the record after them", w.after(time.Minute, reading).Groups[0].Partitions[0].Age, time.Minute)
 }
 
 func TestAnOpenTransactionIsNotTheConsumersLag(t *testing.T) {
@@ -173,7 +173,7 @@ func checkOpenTransaction(t *testing.T, w *world, topic, group string) {
 
 	cluster := w.after(time.Hour, source)
 	g := cluster.Groups[0]
-	about(t, "open for", model.Some(cluster.Topics[topic].Partitions[0].OpenFor), time.Hour)
+	w.about("open for", model.Some(cluster.Topics[topic].Partitions[0].OpenFor), time.Hour)
 	is(t, "lag", g.Lag, 1463)
 	is(t, "held", g.Held, 1463)
 	equal(t, "age", g.Age, model.Some[time.Duration](0))
@@ -184,7 +184,7 @@ func checkOpenTransaction(t *testing.T, w *world, topic, group string) {
 	w.commit(group, topic, 300) // only a read_uncommitted consumer gets here
 	g = w.after(time.Second, source).Groups[0]
 	is(t, "held from a consumer past it", g.Held, 0)
-	about(t, "its age", g.Age, time.Hour+time.Second)
+	w.about("its age", g.Age, time.Hour+time.Second)
 }
 
 func TestARecreatedTopicHasNoHistory(t *testing.T) {
@@ -193,7 +193,7 @@ func TestARecreatedTopicHasNoHistory(t *testing.T) {
 	w.commit("g", "t", 2)
 	source := w.readingSource(Options{})
 	w.group(0, source)
-	about(t, "age in the old topic", w.group(time.Hour, source).Age, time.Hour)
+	w.about("age in the old topic", w.group(time.Hour, source).Age, time.Hour)
 
 	must(t, w.fake.DeleteTopic("t"))
 	must(t, w.fake.CreateTopic("t", 1, nil))
@@ -203,7 +203,7 @@ func TestARecreatedTopicHasNoHistory(t *testing.T) {
 	cluster := w.after(time.Second, source)
 	g := cluster.Group("g")
 	is(t, "lag", g.Lag, 3)
-	about(t, "age", g.Age, time.Second)
+	w.about("age", g.Age, time.Second)
 	equal(t, "status", g.Status, model.StatusUnknown)
 	equal(t, "produce rate known", cluster.Topics["t"].Partitions[0].ProduceRate.Known, false)
 
@@ -301,7 +301,7 @@ func TestRatesAndTimeToCatchUp(t *testing.T) {
 	is(t, "lag", g.Lag, 1000)
 	near(t, "produce rate", g.ProduceRate, 100)
 	near(t, "commit rate", g.CommitRate, 150)
-	about(t, "catch up", g.CatchUp, 20*time.Second)
+	w.about("catch up", g.CatchUp, 20*time.Second)
 
 	w.produce("t", 0, 6000)
 	w.commit("g", "t", 10000)

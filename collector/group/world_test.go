@@ -27,6 +27,8 @@ type world struct {
 	admin *kadm.Client
 	now   time.Time
 	sent  requestLog
+	// slack allows for the time that a collection itself takes on a busy machine.
+	slack time.Duration
 }
 
 func newWorld(t testing.TB, options ...kfake.Opt) *world {
@@ -40,7 +42,7 @@ func newWorld(t testing.TB, options ...kfake.Opt) *world {
 }
 
 func worldAt(t testing.TB, brokers []string, options ...kgo.Opt) *world {
-	w := &world{t: t, seeds: []kgo.Opt{kgo.SeedBrokers(brokers...)}, now: time.Now()}
+	w := &world{t: t, seeds: []kgo.Opt{kgo.SeedBrokers(brokers...)}, now: time.Now(), slack: 1500 * time.Millisecond}
 	w.app = w.client(append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.MetadataMinAge(10*time.Millisecond))...)
 	w.admin = kadm.NewClient(w.app)
 	return w
@@ -220,11 +222,10 @@ func is(t testing.TB, what string, got model.Maybe[int64], want int64) {
 	equal(t, what, got, model.Some(want))
 }
 
-// about allows for the time that the collection itself takes on a busy machine.
-func about(t testing.TB, what string, got model.Maybe[time.Duration], want time.Duration) {
-	t.Helper()
-	if !got.Known || (got.Value-want).Abs() > 1500*time.Millisecond {
-		t.Errorf("%s = %+v, want about %v", what, got, want)
+func (w *world) about(what string, got model.Maybe[time.Duration], want time.Duration) {
+	w.t.Helper()
+	if !got.Known || (got.Value-want).Abs() > w.slack {
+		w.t.Errorf("%s = %+v, want about %v", what, got, want)
 	}
 }
 

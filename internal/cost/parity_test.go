@@ -4,6 +4,7 @@ package cost
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -47,7 +48,11 @@ func TestRealSameValuesAsKafkaExporter(t *testing.T) {
 
 	theirs, ours := given[at].start(t, cluster.Addrs()[0]), polltune(t, "--kafka-exporter-metrics").start(t, cluster.Addrs()[0])
 	testbed.Eventually(t, "a collection", func() bool { return len(kafkaSeries(t, ours)) > 0 })
-	want := kafkaSeries(t, theirs)
+	// kafka_exporter sometimes leaves the last series out of a scrape.
+	want := map[string]float64{}
+	for range 5 {
+		maps.Copy(want, kafkaSeries(t, theirs))
+	}
 	if diff := cmp.Diff(want, kafkaSeries(t, ours)); diff != "" || len(want) < 100 {
 		t.Fatalf("of %d series, -kafka_exporter +polltune:\n%s", len(want), diff)
 	}
