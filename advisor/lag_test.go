@@ -1,0 +1,137 @@
+package advisor
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/polltune/polltune/model"
+)
+
+// incident is a group of 2 members on 6 partitions, which get 200 offsets a second each.
+type incident struct {
+	*model.Snapshot
+	group *model.Group
+}
+
+// newIncident has every partition commit at the given rate, with a growing backlog if that is too slow.
+func newIncident(w world, commitRate float64) incident {
+	w.members, w.rate = max(2, w.members), 1200
+	snapshot := w.snapshot()
+	g := snapshot.Cluster.Groups[0]
+	g.Watched, g.UsualProduceRate = time.Hour, model.Some(1200.0)
+	for m := range g.Members {
+		g.Members[m].ClientID, g.Members[m].Host = fmt.Sprint("app-", m), fmt.Sprint("10.0.0.", m)
+	}
+	in := incident{snapshot, g}
+	for p := range g.Partitions {
+		if in.set(p, model.StatusOK, model.BacklogNone, 500, commitRate); commitRate < 200 {
+			in.set(p, model.StatusFallingBehind, model.BacklogGrowing, int64(50_000+p), commitRate)
+		}
+	}
+	return in
+}
+
+func (in incident) log(partition int) *model.Partition {
+	return &in.Cluster.Topics["orders"].Partitions[partition]
+}
+
+func (in incident) set(partition int, status model.Status, backlog model.Backlog, lag int64, commitRate float64) {
+	row := &in.group.Partitions[partition]
+	row.Status, row.Backlog, row.Lag, row.CommitRate = status, backlog, model.Some(lag), model.Some(commitRate)
+	row.Commit, row.Age = model.Some(in.log(partition).End.Value-lag), model.Some(time.Duration(lag)*5*time.Millisecond)
+}
+
+// lagAdvice totals the partitions as the group source would, and returns the lag rules' advice.
+func (in incident) lagAdvice() (found []model.Advice) {
+	g := in.group
+	g.Lag, g.ProduceRate, g.CommitRate = model.Some[int64](0), model.Some(0.0), model.Some(0.0)
+	for p, row := range g.Partitions {
+		g.Status, g.Backlog = max(g.Status, row.Status), max(g.Backlog, row.Backlog)
+		g.Lag.Value += row.Lag.Value
+		g.Expired.Value += row.Expired(in.log(p)).Value
+		g.Held.Value += row.Held(in.log(p)).Value
+		g.ProduceRate.Value += in.log(p).ProduceRate.Value
+		g.CommitRate.Value += row.CommitRate.Value
+	}
+	g.Topics = append(g.Topics, model.GroupTopic{Name: "orders", Partitions: g.Partitions, LagSummary: g.LagSummary})
+	for _, advice := range reportOf(in.Snapshot, 100*time.Millisecond).Advice {
+		if strings.HasPrefix(advice.Rule, "lag/") {
+			found = append(found, advice)
+		}
+	}
+	return found
+}
+
+func TestTheLikelyCauseOfLagIsNamed(t *testing.T) {
+	throttled := chatty().seen(model.SourceApp, 10, 1000, func(o *model.Observation) { o.Throttle = model.Some(800 * time.Millisecond) })
+	busy := chatty().seen(model.SourceApp, 10, 1000, polls(300, 100, 3*time.Millisecond))
+	oneEach := chatty()
+	oneEach.members = 6
+	afterAQuietDay := chatty()
+	afterAQuietDay.day = hours(500, 500, 500)
+	same := func(incident) {}
+
+	for name, c := range map[string]struct {
+		world      world
+		commitRate float64
+		change     func(incident)
+		rule       string
+		severity   model.Severity
+		says       []string
+	}{
+		"healthy": {chatty(), 200, same, "", "", nil},
+		"surge": {chatty(), 100, func(in incident) { in.group.UsualProduceRate.Value = 400 }, "lag/surge", model.Warning,
+			[]string{"3 times its usual 400", "about 4 members would keep up", "app-1 at 10.0.0.1"}},
+		"surge known from the log's past": {afterAQuietDay, 100, func(in incident) { in.group.UsualProduceRate.Known = false }, "lag/surge", model.Warning, []string{"usual 500"}},
+		"slow processing":                 {busy, 100, same, "lag/slow", model.Warning, []string{"Slow processing", "90%", "More replicas would help"}},
+		"slower despite a surge":          {chatty(), 10, func(in incident) { in.group.UsualProduceRate.Value = 400 }, "lag/slow", model.Warning, nil},
+		"a member for each partition":     {oneEach, 100, same, "lag/slow", model.Warning, []string{"would not help: that member has only this partition"}},
+		"a hot partition":                 {chatty(), 100, func(in incident) { in.log(5).ProduceRate.Value = 400 }, "lag/slow", model.Warning, []string{"alone gets 400"}},
+		"throttled":                       {throttled, 100, same, "lag/slow", model.Warning, []string{"Throttling", "would not help"}},
+		"catching up": {chatty(), 400, func(in incident) {
+			in.set(0, model.StatusOK, model.BacklogShrinking, 50_000, 400)
+			in.group.CatchUp = model.Some(40 * time.Second)
+		}, "lag/slow", model.Info, []string{"catching up", "40 s"}},
+		"one stuck partition": {chatty(), 200, func(in incident) { in.set(4, model.StatusStalled, model.BacklogGrowing, 9000, 0) }, "lag/stuck", model.Critical,
+			[]string{"Partition 4 of orders", "app-1 at 10.0.0.1", "offset 9991000", "would not help"}},
+		"stuck at a short look": {chatty(), 200, func(in incident) {
+			in.set(4, model.StatusUnknown, model.BacklogGrowing, 90_000, 0)
+			in.group.Watched = 5 * time.Second
+		}, "lag/stuck", model.Warning, []string{"may be stuck"}},
+		"too short a look": {chatty(), 200, func(in incident) {
+			in.set(4, model.StatusUnknown, model.BacklogGrowing, 90_000, 0)
+			in.group.Watched = time.Second
+		}, "", "", nil},
+		"rebalancing":             {chatty(), 100, func(in incident) { in.group.Rebalances.Recent = 5 }, "lag/rebalancing", model.Warning, []string{"5 rebalances"}},
+		"rebalancing without lag": {chatty(), 200, func(in incident) { in.group.Rebalances.Recent = 5 }, "", "", nil},
+		"stopped":                 {chatty(), 0, func(in incident) { in.set(0, model.StatusStopped, model.BacklogGrowing, 70, 0) }, "lag/stopped", model.Warning, nil},
+		"rewound":                 {chatty(), 200, func(in incident) { in.set(0, model.StatusRewound, model.BacklogUnknown, 1e6, 0) }, "lag/rewound", model.Warning, nil},
+		"past the end":            {chatty(), 200, func(in incident) { in.set(0, model.StatusOutOfRange, model.BacklogUnknown, 0, 0) }, "lag/rewound", model.Warning, []string{"past the end"}},
+		"lost to retention":       {chatty(), 200, func(in incident) { in.log(2).Start.Value = in.log(2).End.Value - 100 }, "lag/retention", model.Critical, []string{"400 offsets"}},
+		"a hung transaction": {chatty(), 200, func(in incident) {
+			in.log(1).Stable, in.log(1).OpenFor = in.group.Partitions[1].Commit, time.Hour
+		}, "lag/transaction", model.Warning, []string{"500 offsets"}},
+		"an ordinary transaction": {chatty(), 200, func(in incident) { in.log(1).Stable = in.group.Partitions[1].Commit }, "", "", nil},
+		"a long fetch wait": {chatty().with(model.Change{model.FetchMaxWait: 20_000}), 200,
+			func(in incident) { in.set(0, model.StatusOK, model.BacklogSteady, 4000, 200) }, "", "", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := newIncident(c.world, c.commitRate)
+			c.change(in)
+			found := in.lagAdvice()
+			if len(found) == 0 && c.rule == "" {
+				return
+			}
+			if len(found) != 1 || found[0].Rule != c.rule || found[0].Severity != c.severity {
+				t.Fatalf("want only %s %s, got %+v", c.severity, c.rule, found)
+			}
+			for _, part := range c.says {
+				if text := found[0].Summary + strings.Join(found[0].Evidence, " "); !strings.Contains(text, part) {
+					t.Errorf("%q lacks %q", text, part)
+				}
+			}
+		})
+	}
+}
