@@ -176,6 +176,10 @@ func (e *Engine) snapshot() *model.Snapshot {
 	}
 	for _, source := range slices.Backward(model.Sources()) {
 		if health, on := e.health[source]; on {
+			// Their last sample may be minutes old, and they cannot take another.
+			if health.Up && e.cluster == nil && (source == model.SourceTrace || source == model.SourceShadow) {
+				health.Up, health.Why = false, "Kafka does not answer"
+			}
 			snapshot.Health = append(snapshot.Health, health)
 		}
 	}

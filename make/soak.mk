@@ -1,0 +1,19 @@
+.PHONY: soak faults quota fuzz
+
+LONG_TEST = AWS_EC2_METADATA_DISABLED=true $(GO) test -tags realkafka,long -count 1 -v
+SOAK ?= 20m
+FUZZ ?= 10s
+
+soak: ## Churn groups for 20 minutes, and require flat memory and goroutines
+	SOAK=$(SOAK) $(LONG_TEST) -timeout 0 -run '^TestSoak$$' ./cmd/polltune
+
+faults: ## Kill, freeze and restart three real brokers under the sidecar
+	$(LONG_TEST) -run '^TestFaultsOnThreeBrokers$$' ./cmd/polltune
+
+quota: ## Measure an application's throughput under a quota that it shares with polltune
+	$(LONG_TEST) -run '^TestSharedQuota' ./cmd/polltune
+
+fuzz: ## Fuzz every parser for 10 s each
+	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | sed 's/:func / /' | while read -r file name; do \
+		echo "$$name"; $(GO) test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZ) -fuzzminimizetime 1s -parallel 1 "$$(dirname "$$file")" </dev/null; \
+	done
