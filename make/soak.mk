@@ -7,8 +7,8 @@ FUZZ ?= 10s
 soak: ## Churn groups for 20 minutes, and require flat memory and goroutines
 	SOAK=$(SOAK) $(LONG_TEST) -timeout 0 -run '^TestSoak$$' ./cmd/polltune
 
-faults: ## Kill, freeze and restart three real brokers under the sidecar
-	$(LONG_TEST) -run '^TestFaultsOnThreeBrokers$$' ./cmd/polltune
+faults: ## Kill, freeze and restart three real brokers under the sidecar, and feed it outsize batches
+	$(LONG_TEST) -run '^(TestFaultsOnThreeBrokers|TestOutsizeBatches.*)$$' ./cmd/polltune
 
 quota: ## Measure an application's throughput under a quota that it shares with polltune
 	$(LONG_TEST) -run '^TestSharedQuota' ./cmd/polltune

@@ -165,3 +165,14 @@ func TestFaultsOnThreeBrokers(t *testing.T) {
 	_, peak := sidecar.memory()
 	t.Logf("peak RSS %.1f MiB; the sidecar logged:\n%s", peak, sidecar.log)
 }
+
+func TestOutsizeBatchesOnThreeBrokers(t *testing.T) {
+	binary := buildSidecar(t)
+	cluster := testbed.Start(t, testbed.Options{Brokers: 3})
+	for _, batch := range outsizeBatches() {
+		t.Run(batch.name, func(t *testing.T) {
+			batch.write(t, cluster.Addrs())
+			batch.requireBoundedMemory(t, binary, cluster.Addrs())
+		})
+	}
+}

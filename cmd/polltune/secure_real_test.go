@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -92,22 +93,19 @@ func TestRealSecuredCluster(t *testing.T) {
 		append(scramLogin("application", scramPassword), "bootstrap.servers="+bed.Listener(testbed.Passwords)[0], "sasl.mechanism=SCRAM-SHA-256"), "\n"))}, testbed.Launch{})
 
 	t.Run("without credentials, advise reports what socket and app see", func(t *testing.T) { bed.testNoCredentials(t, spring.MetricsURL) })
-	t.Run("at once", func(t *testing.T) {
-		for name, test := range map[string]func(*testing.T){
-			"every login works":                          bed.testLogins,
-			"each mistake names its step and its mend":   bed.testMistakes,
-			"Describe alone gives lag":                   bed.testDescribeOnly,
-			"the commands from check grant all it needs": bed.testGrantCommands,
-			"tokens are renewed":                         bed.testTokenRenewal,
-			"a new password needs no restart":            bed.testPasswordRotation,
-			"a throttled sidecar stops reading":          bed.testThrottled,
-		} {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				test(t)
-			})
-		}
-	})
+	var tests sync.WaitGroup
+	for name, test := range map[string]func(*testing.T){
+		"every login works":                          bed.testLogins,
+		"each mistake names its step and its mend":   bed.testMistakes,
+		"Describe alone gives lag":                   bed.testDescribeOnly,
+		"the commands from check grant all it needs": bed.testGrantCommands,
+		"tokens are renewed":                         bed.testTokenRenewal,
+		"a new password needs no restart":            bed.testPasswordRotation,
+		"a throttled sidecar stops reading":          bed.testThrottled,
+	} {
+		tests.Go(func() { t.Run(name, test) })
+	}
+	tests.Wait()
 }
 
 // keytoolStores has Java's own tool write the JKS files.
@@ -153,7 +151,7 @@ func (b securedBed) testLogins(t *testing.T) {
 		{"Kerberos from kinit", testbed.Tickets, b.kerberosLogin(`useTicketCache=true ticketCache="` + b.KDC.TicketCache("reader", b.keytab) + `"`)},
 	} {
 		t.Run(login.name, func(t *testing.T) {
-			result := runCheck(t, b.flags(t, login.listener, parkedGroup, login.lines)...)
+			result := runCheck(t, append(b.flags(t, login.listener, parkedGroup, login.lines), "--timeout", "1m")...)
 			result.require(check.OK, "Read topic", `"still"`)
 			result.require(check.OK, "source group", "")
 			b.requireNoSecret(t, result.stdout+result.stderr)
@@ -187,7 +185,6 @@ func (b securedBed) testMistakes(t *testing.T) {
 			flags := append(b.flags(t, mistake.listener, parkedGroup, mistake.lines), "--sources", "group")
 			result := runCheck(t, flags...)
 			failure := result.require(check.Failed, mistake.step, mistake.words)
-			t.Logf("%s; %s", failure.Detail, failure.Mend)
 			advised := polltune(t, append([]string{"advise"}, flags...)...)
 			if advised.code == 0 || !strings.Contains(advised.stderr, mistake.step+" failed") || !strings.Contains(advised.stderr, failure.Mend) {
 				t.Errorf("advise does not say what check says:\n%s", advised.stderr)

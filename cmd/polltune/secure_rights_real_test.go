@@ -46,16 +46,15 @@ func (b securedBed) testGrantCommands(t *testing.T) {
 	for _, source := range []string{"group", "trace", "shadow"} {
 		last.require(check.OK, "source "+source, "")
 	}
-	t.Logf("\n%s\n%s", second.Text(), last.Text())
 }
 
 // requireNoGap watches that the group source stays up for a while.
 func requireNoGap(t *testing.T, sidecar *runningSidecar, length time.Duration) {
 	t.Helper()
 	sidecar.awaitMetric("polltune_up 1")
-	since := time.Now().Add(length)
+	since, logged := time.Now().Add(length), len(sidecar.log.String())
 	sidecar.await("later collections", func() bool { return sidecar.samples().collectedSince(since) })
-	if lags := sidecar.samples().lags(parkedGroup, "still"); len(lags) != 2 || strings.Contains(sidecar.log.String(), `"source down","source":"group"`) {
+	if lags := sidecar.samples().lags(parkedGroup, "still"); len(lags) != 2 || strings.Contains(sidecar.log.String()[logged:], `"source down","source":"group"`) {
 		t.Errorf("lags are %v, and the sidecar logged:\n%s", lags, sidecar.log)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // The limits that all reading shares.
@@ -33,6 +35,8 @@ var (
 // Budget bounds the requests and bytes of everything that downloads records.
 type Budget struct {
 	now func() time.Time
+	// large admits the responses above ordinaryResponseBytes.
+	large *rate.Limiter
 
 	mu             sync.Mutex
 	bytesPerSecond float64
@@ -42,7 +46,7 @@ type Budget struct {
 
 // NewBudget returns a budget that knows nothing of the application's traffic yet.
 func NewBudget(now func() time.Time) *Budget {
-	return &Budget{now: now, bytesPerSecond: leastBytesPerSecond}
+	return &Budget{now: now, large: rate.NewLimiter(largeBytesPerSecond, MaxResponseBytes), bytesPerSecond: leastBytesPerSecond}
 }
 
 // Allow sets a part of the budget aside for one reader, so that none starves

@@ -5,10 +5,13 @@ package logread
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -95,6 +98,10 @@ func (r *Reader) send(ctx context.Context, broker int32, request kmsg.Request, r
 		return nil, err
 	}
 	response, err := r.client.Broker(int(broker)).Request(ctx, request)
+	// A connection can be left over from before the broker restarted.
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+		response, err = r.client.Broker(int(broker)).Request(ctx, request)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s to broker %d: %w", kmsg.NameForKey(request.Key()), broker, err)
 	}

@@ -16,6 +16,9 @@ func (c *checker) checkSources(snapshot *model.Snapshot, connected bool) {
 		switch {
 		case at >= 0 && snapshot.Health[at].Up:
 			result.Status, result.Detail = OK, cmp.Or(snapshot.Health[at].Why, "works")
+			if source == model.SourceGroup && snapshot.Health[at].Why != "" {
+				result.Status = Warning
+			}
 		case at >= 0 && snapshot.Health[at].Why != model.NotSampledYet:
 			result.Status, result.Detail, result.Mend = c.unavailable(source), snapshot.Health[at].Why, sourceMend(source)
 			if source == model.SourceGroup || source == model.SourceApp {
@@ -47,7 +50,7 @@ func (c *checker) whyUntried(source model.Source, connected bool) string {
 	case source == model.SourceShadow && len(c.Watch.Groups) == 0:
 		return "it needs --group"
 	default:
-		return "it needs a group with a running member"
+		return "it needs a group with a running member, and Describe on its topics"
 	}
 }
 

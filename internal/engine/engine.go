@@ -110,8 +110,8 @@ func (e *Engine) openKafkaSources() error {
 		return nil
 	}
 	var failure error
-	connect := func(role string, options ...kgo.Opt) *kgo.Client {
-		client, err := kafka.Connect(e.Kafka, role, options...)
+	connect := func(config kafka.Config, role string, options ...kgo.Opt) *kgo.Client {
+		client, err := kafka.Connect(config, role, options...)
 		if err != nil {
 			failure = err
 			return nil
@@ -120,7 +120,9 @@ func (e *Engine) openKafkaSources() error {
 		return client
 	}
 	reader := func(role string, share float64) *logread.Reader {
-		return logread.NewReader(connect(role, logread.ClientOptions()...), e.budget.Allow(share), e.rack())
+		allowance, config := e.budget.Allow(share), e.Kafka
+		config.Wrap = allowance.Guard
+		return logread.NewReader(connect(config, role, logread.ClientOptions()...), allowance, e.rack())
 	}
 	spare := shadowShare / 2
 	if shadows {
@@ -138,7 +140,7 @@ func (e *Engine) openKafkaSources() error {
 	if traces || shadows {
 		watch.Reader = reader("lag", timeLagShare+spare)
 	}
-	e.group = group.New(connect("group"), watch)
+	e.group = group.New(connect(e.Kafka, "group"), watch)
 	return failure
 }
 

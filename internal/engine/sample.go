@@ -172,7 +172,9 @@ func (e *Engine) assignedTopics() []string {
 	for _, group := range e.cluster.Groups {
 		for _, member := range group.Members {
 			for _, tp := range member.Assigned {
-				topics[tp.Topic] = true
+				if e.cluster.Partition(tp) != nil {
+					topics[tp.Topic] = true
+				}
 			}
 		}
 	}
@@ -188,6 +190,10 @@ func (e *Engine) shadowTargets(wanted func(group string) bool, length time.Durat
 	for _, group := range e.cluster.Groups {
 		consumer := e.consumers[group.Name]
 		member := slices.IndexFunc(group.Members, func(m model.Member) bool { return m.ID == e.shadowed[group.Name] })
+		// A topic that is denied or deleted cannot be followed.
+		if member >= 0 && slices.ContainsFunc(group.Members[member].Assigned, func(tp model.TopicPartition) bool { return e.cluster.Partition(tp) == nil }) {
+			continue
+		}
 		// kafka-go fetches each partition on a connection of its own, which the shadow does not imitate.
 		if member >= 0 && wanted(group.Name) && consumer.Client != model.KafkaGo && group.Type != "share" {
 			targets = append(targets, shadow.Target{Group: group.Name, Member: group.Members[member], Settings: consumer.Settings})

@@ -25,7 +25,9 @@ type Config struct {
 	Brokers []string
 	// Access is shared by all clients of one cluster; nil means plaintext.
 	Access *Access
-	Log    *zap.Logger
+	// Wrap, if set along with Access, is applied to each connection, inside TLS.
+	Wrap func(net.Conn) net.Conn
+	Log  *zap.Logger
 	// Registry receives kprom's metrics for each client; nil turns them off.
 	Registry prometheus.Registerer
 	// Options go to every client, such as a dialer for a simulated network.
@@ -44,7 +46,7 @@ func WithPort(address string) string {
 func Connect(config Config, role string, extra ...kgo.Opt) (*kgo.Client, error) {
 	options := append(instrument(config), kgo.SeedBrokers(config.Brokers...), kgo.ClientID("polltune-"+role), kgo.DisableClientMetrics())
 	if access := config.Access; access != nil {
-		options = append(options, kgo.Dialer(dialer{access, config.Brokers}.dial), kgo.WithHooks(connectHook{access}))
+		options = append(options, kgo.Dialer(dialer{access, config.Brokers, config.Wrap}.dial), kgo.WithHooks(connectHook{access}))
 		if access.sasl {
 			options = append(options, kgo.SASL(mechanism{access}))
 		}

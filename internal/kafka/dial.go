@@ -21,6 +21,7 @@ const dialTimeout = 8 * time.Second
 type dialer struct {
 	access *Access
 	seeds  []string
+	wrap   func(net.Conn) net.Conn
 }
 
 func (d dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -43,11 +44,14 @@ func (d dialer) dial(ctx context.Context, network, address string) (net.Conn, er
 		return nil, attempts.fail(failure)
 	}
 	attempts.reach(address, StepKafka)
+	if d.wrap != nil {
+		secured.Conn = d.wrap(secured.Conn)
+	}
 	return secured, nil
 }
 
 // secure comes after the connection is made, so that no file is reread while Kafka is down.
-func (d dialer) secure(ctx context.Context, conn net.Conn, address string) (net.Conn, *Failure) {
+func (d dialer) secure(ctx context.Context, conn net.Conn, address string) (*brokerConn, *Failure) {
 	current := d.access.material()
 	switch {
 	case current.err != nil:
@@ -57,11 +61,11 @@ func (d dialer) secure(ctx context.Context, conn net.Conn, address string) (net.
 	case current.tls == nil && current.loginErr != nil:
 		return nil, unusable(StepSASL, address, current.loginErr)
 	case current.tls == nil:
-		return conn, nil
+		return &brokerConn{Conn: conn}, nil
 	}
 	d.access.attempts.reach(address, StepTLS)
 	host, _, _ := net.SplitHostPort(address)
-	secured := &tlsConn{}
+	secured := &brokerConn{tls: true}
 	config := forBroker(current.tls, host, current.settings.checksHost())
 	// Go would withhold a certificate whose issuer the broker does not list, which hides the cause.
 	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
@@ -71,8 +75,9 @@ func (d dialer) secure(ctx context.Context, conn net.Conn, address string) (net.
 		}
 		return &config.Certificates[0], nil
 	}
-	secured.Conn = tls.Client(conn, config)
-	if err := secured.HandshakeContext(ctx); err != nil {
+	client := tls.Client(conn, config)
+	secured.Conn = client
+	if err := client.HandshakeContext(ctx); err != nil {
 		return nil, current.tlsFailure(address, secured.askedForCertificate, err)
 	}
 	if current.loginErr != nil {
@@ -81,9 +86,10 @@ func (d dialer) secure(ctx context.Context, conn net.Conn, address string) (net.
 	return secured, nil
 }
 
-type tlsConn struct {
-	*tls.Conn
-	askedForCertificate bool
+// brokerConn carries what is needed to explain a failure after the dial.
+type brokerConn struct {
+	net.Conn
+	tls, askedForCertificate bool
 }
 
 // connectHook learns how the steps after the dial went, which the client takes itself.
@@ -92,7 +98,8 @@ type connectHook struct{ access *Access }
 func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, conn net.Conn, err error) {
 	address := net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
 	attempts := &h.access.attempts
-	if conn == nil {
+	dialed, ok := conn.(*brokerConn)
+	if !ok {
 		return // the dialer has noted why
 	}
 	if err == nil {
@@ -100,7 +107,7 @@ func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration,
 		return
 	}
 	failure, _ := errors.AsType[*Failure](err)
-	attempts.fail(cmp.Or(failure, h.access.latest().greetingFailure(address, attempts.step(address), conn, err)))
+	attempts.fail(cmp.Or(failure, h.access.latest().greetingFailure(address, attempts.step(address), dialed, err)))
 	if login := h.access.latest().login; failure == nil && login != nil && login.forget != nil && attempts.step(address) == StepSASL {
 		login.forget()
 	}

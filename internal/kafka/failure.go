@@ -162,8 +162,7 @@ func (m material) certificateRefused(address string, err error) *Failure {
 }
 
 // greetingFailure explains an error after the dial. In TLS 1.3, that is also when a refused certificate shows.
-func (m material) greetingFailure(address string, step Step, conn net.Conn, err error) *Failure {
-	secured, _ := conn.(*tlsConn)
+func (m material) greetingFailure(address string, step Step, conn *brokerConn, err error) *Failure {
 	operation, _ := errors.AsType[*net.OpError](err)
 	alerted := operation != nil && operation.Op == "remote error"
 	switch {
@@ -173,16 +172,16 @@ func (m material) greetingFailure(address string, step Step, conn net.Conn, err 
 			"set sasl.mechanism to one of the listener's sasl.enabled.mechanisms",
 		}
 	case errors.Is(err, kerr.IllegalSaslState):
-		return &Failure{StepSASL, address, errors.New("the listener takes no SASL"), "use the brokers' SASL port, or " + withProtocol(false, secured != nil)}
+		return &Failure{StepSASL, address, errors.New("the listener takes no SASL"), "use the brokers' SASL port, or " + withProtocol(false, conn.tls)}
 	case timedOut(err):
 		return silence(step, address)
 	case m.login != nil && (step == StepSASL || errors.Is(err, kerr.SaslAuthenticationFailed)):
 		return &Failure{StepSASL, address, fmt.Errorf("the broker rejected the %s login%s", m.login.Name(), brokerReason(err)), m.login.mend}
-	case secured != nil && secured.askedForCertificate && (alerted || hungUp(err)):
+	case conn.askedForCertificate && (alerted || hungUp(err)):
 		return m.certificateRefused(address, err)
-	case secured == nil && strings.Contains(err.Error(), "tls alert"):
+	case !conn.tls && strings.Contains(err.Error(), "tls alert"):
 		return &Failure{StepTLS, address, errors.New("the listener requires TLS"), withProtocol(m.settings.usesSASL(), true) + ", or use the brokers' plaintext port"}
-	case secured == nil && hungUp(err):
+	case !conn.tls && hungUp(err):
 		return &Failure{StepKafka, address, errors.New("the connection was closed at once"), "if the listener requires TLS, " + withProtocol(m.settings.usesSASL(), true) + "; otherwise check that the broker behind this port is running"}
 	case strings.Contains(err.Error(), "'HTTP'"):
 		return &Failure{StepKafka, address, errors.New("an HTTP server answered"), "use the brokers' Kafka port"}
