@@ -4,7 +4,12 @@ package main
 
 import (
 	"math"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -12,6 +17,43 @@ import (
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
 )
+
+// countBetweenScrapes relays the shop's metrics and takes the listeners' own counts from the first scrape
+// to the last. Over any other span they would differ, since records per poll follow the machine's load.
+func countBetweenScrapes(t *testing.T, shop *testbed.Spring) (metricsURL string, counts func(group string) testbed.Stats) {
+	target, err := url.Parse(shop.MetricsURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var mu sync.Mutex
+	latest := map[string]testbed.Stats{}
+	relay := httptest.NewServer(&httputil.ReverseProxy{
+		Rewrite: func(request *httputil.ProxyRequest) { request.Out.URL = target },
+		ModifyResponse: func(*http.Response) error {
+			mu.Lock()
+			defer mu.Unlock()
+			if len(latest) == 0 {
+				shop.Mark()
+			}
+			for _, group := range testbed.ShopGroups() {
+				latest[group] = shop.ReadGroup(group)
+			}
+			return nil
+		},
+	})
+	t.Cleanup(relay.Close)
+	// The first page takes a cold JVM so long that its counters are stale when it arrives.
+	warmUp, err := http.Get(shop.MetricsURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	warmUp.Body.Close()
+	return relay.URL, func(group string) testbed.Stats {
+		mu.Lock()
+		defer mu.Unlock()
+		return latest[group]
+	}
+}
 
 func TestRealSpringApplicationIsUnderstoodFromItsProcessAndMetrics(t *testing.T) {
 	cluster := testbed.Start(t, testbed.Options{})
@@ -29,15 +71,14 @@ func TestRealSpringApplicationIsUnderstoodFromItsProcessAndMetrics(t *testing.T)
 		{"batch listeners tuned", []string{"batch", "tuned"}, 8192, 80},
 	} {
 		shop := cluster.Shop(testbed.Shop{Profiles: c.profiles})
-		// The listeners count over all of advise's run, which is longer than its window, so both must see a steady state.
-		time.Sleep(3 * time.Second)
-		shop.Mark()
-		report := adviseReport(t, "--pid", strconv.Itoa(shop.PID()), "--app-metrics-url", shop.MetricsURL)
+		time.Sleep(2 * time.Second)
+		metricsURL, ownCounts := countBetweenScrapes(t, shop)
+		report := adviseReport(t, "--pid", strconv.Itoa(shop.PID()), "--app-metrics-url", metricsURL)
 		if len(report.Groups) != len(groups) {
 			t.Fatalf("%s: want the groups %q, got %+v", c.name, groups, report)
 		}
 		for _, group := range report.Groups {
-			own, found := shop.ReadGroup(group.Group).RecordsPerPoll(), group.Observed.RecordsPerPoll
+			own, found := ownCounts(group.Group).RecordsPerPoll(), group.Observed.RecordsPerPoll
 			t.Logf("%s, %s: %+v records per poll; the listener counted %.4g", c.name, group.Group, found, own)
 			if found == nil || found.Source != model.SourceApp || !(math.Abs(found.Value/own-1) <= 0.1) {
 				t.Errorf("%s, %s: records per poll are not from app and within 10%%", c.name, group.Group)
