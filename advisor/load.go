@@ -84,9 +84,11 @@ func fetchCost(consumer model.Consumer) (cost model.Range, measured bool) {
 	case model.Librdkafka:
 		return spread(45), true
 	case model.FranzGo, model.Sarama, model.KafkaGo:
-		return spread(80), consumer.Client != model.KafkaGo
+		return spread(90), consumer.Client != model.KafkaGo
+	case model.KafkaPython:
+		return spread(750), true
 	default:
-		return spread(300), consumer.Client == model.KafkaPython
+		return model.Range{Low: spread(150).Low, High: spread(750).High}, false
 	}
 }
 
