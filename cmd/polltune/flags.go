@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -27,16 +25,9 @@ type settingsFlags struct {
 	Client         string   `help:"java, spring, streams, librdkafka, franz-go, sarama, kafka-go, kafka-python, aiokafka or kafkajs; else inferred." placeholder:"NAME"`
 }
 
-// nextPair finds the commas that start another key=value, and not those within a list.
-var nextPair = regexp.MustCompile(`,\s*([\w.-]+=)`)
-
 // load returns what it could read even with an error, unless that is a usage error.
 func (f *settingsFlags) load(env *environment) ([]model.Consumer, error) {
-	var pairs []string
-	for _, set := range f.Set {
-		pairs = append(pairs, strings.Split(nextPair.ReplaceAllString(set, "\x00$1"), "\x00")...)
-	}
-	consumers, err := settings.Load(settings.Request{Files: f.ConsumerConfig, Stdin: env.stdin, PID: f.PID, Set: pairs, Client: f.Client, Environ: env.environ})
+	consumers, err := settings.Load(settings.Request{Files: f.ConsumerConfig, Stdin: env.stdin, PID: f.PID, Set: f.Set, Client: f.Client, Environ: env.environ})
 	if errors.As(err, &settings.FlagError{}) {
 		return nil, usageError(err)
 	}

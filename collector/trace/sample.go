@@ -16,7 +16,8 @@ func (w *window) recorder(partition int32) func(logread.Batch) {
 	steps, start, span := w.topic.growth[partition], w.start.UnixMilli(), w.end.Sub(w.start)
 	return func(batch logread.Batch) {
 		if batches == nil {
-			batches = make([]model.Batch, 0, min(1<<16, (w.to[partition]-w.from[partition])/int64(max(1, batch.Records()))))
+			offsets := float64(w.to[partition] - w.from[partition])
+			batches = make([]model.Batch, 0, int(min(offsets/float64(max(1, batch.Records())), 1+offsets*w.topic.bytesPerOffset.Value/float64(len(batch)))))
 		}
 		at := time.Duration(batch.MaxTimestamp()-start)*time.Millisecond + time.Duration(scatter(batch)*float64(time.Millisecond))
 		if w.watched {

@@ -198,7 +198,7 @@ func BenchmarkTraceABatch(b *testing.B) {
 			const responses = 64
 			b.ReportAllocs()
 			for done := 0; done < b.N; {
-				w := &window{topic: &topic{Topic: &model.Topic{}, partitions: []model.TopicPartition{{}}}, end: time.Now(),
+				w := &window{topic: &topic{Topic: &model.Topic{}, partitions: []model.TopicPartition{{}}, bytesPerOffset: model.Some(float64(size + logread.HeaderSize))}, end: time.Now(),
 					to: map[int32]int64{0: int64(responses * perResponse)}, batches: map[int32]*[]model.Batch{}}
 				r := w.ranges()[0]
 				r.visit = w.recorder(0)
