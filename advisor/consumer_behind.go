@@ -16,12 +16,12 @@ func consumerBehind(s *subject) finding {
 			Severity: model.Info, Confidence: model.High,
 			Summary: fmt.Sprintf("A quota delays this consumer's fetches by up to %s. Fetch tuning will not lift a byte quota: raise the quota or read less.", human.Duration(throttle.Value)),
 		}
-		if s.backlogged() {
+		if s.behindHere() {
 			advice.Severity = model.Warning
 		}
 		return advise(advice)
 	}
-	if !s.backlogged() {
+	if !s.behindHere() {
 		return finding{}
 	}
 	const busiest = 0.8

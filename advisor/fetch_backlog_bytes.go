@@ -13,7 +13,7 @@ const mostBuffered = 128 << 20
 
 // fetchBacklogBytes finds a backlog whose every fetch is as large as the byte limits allow.
 func fetchBacklogBytes(s *subject) finding {
-	if !s.backlogged() {
+	if !s.behindHere() {
 		return finding{}
 	}
 	if why := s.unresolved(model.FetchMaxBytes, model.MaxPartitionFetchBytes); why != "" {
@@ -66,27 +66,16 @@ func (s *subject) byteLimits(change model.Change) (perFetch, perPartition int64)
 
 // bindingLimit returns the limit that bounds the fetches with a backlog, and their mean size at that bound.
 func (s *subject) bindingLimit() (limit model.Key, meanBytes float64) {
-	behind := map[model.TopicPartition]bool{}
-	for _, partition := range s.group.Partitions {
-		behind[partition.TopicPartition] = s.hasBacklog(partition)
-	}
 	perFetch, perPartition := s.byteLimits(nil)
 	limit = model.MaxPartitionFetchBytes
 	var bytes, fetches float64
-	for _, i := range s.scope {
-		for _, partitions := range s.byConnection(s.group.Members[i].Assigned) {
-			var available int64
-			for _, tp := range partitions {
-				if behind[tp] {
-					available += perPartition
-				}
-			}
-			if available > perFetch {
-				limit = model.FetchMaxBytes
-			}
-			if available > 0 {
-				bytes, fetches = bytes+float64(min(available, perFetch)), fetches+1
-			}
+	for _, partitions := range s.backloggedHere() {
+		available := int64(partitions) * perPartition
+		if available > perFetch {
+			limit = model.FetchMaxBytes
+		}
+		if available > 0 {
+			bytes, fetches = bytes+float64(min(available, perFetch)), fetches+1
 		}
 	}
 	return limit, model.Ratio(model.Some(bytes), model.Some(fetches)).Value

@@ -2,6 +2,7 @@ package advisor
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/polltune/polltune/internal/dialect"
 	"github.com/polltune/polltune/internal/human"
@@ -53,16 +54,20 @@ func (s *subject) minimumAboveCap() model.Advice {
 func (s *subject) starved() bool {
 	const nearly, busy = 0.8, 0.5
 	current := s.currentPair()
-	if current.minimum <= 1 || current.minimum > s.largestMinimum() || !s.backlogged() || s.busyShare().Value > busy {
+	if current.minimum <= 1 || current.minimum > s.largestMinimum() || s.busyShare().Value > busy {
 		return false
 	}
-	// A slow application also fetches seldom, but then each fetch meets the minimum.
-	if size := s.observed.BytesPerFetch; direct(size) && size.Value >= float64(current.minimum) {
+	// A fetch without a backlog may well wait, and a slow application's fetches meet the minimum.
+	size, rate := s.observed.BytesPerFetch, s.observed.FetchesPerSecond
+	if !s.behindHere() || slices.Contains(s.backloggedHere(), 0) || !direct(size) || !direct(rate) || size.Value >= float64(current.minimum) {
+		return false
+	}
+	// A consumer that reads all that arrives is only late to commit.
+	if f := s.forecast; f == nil || size.Value*rate.Value > nearly*total(f.now(f.current), s.scope).Bytes {
 		return false
 	}
 	if took := s.observed.FetchDurationSeconds; direct(took) {
 		return took.Value >= nearly*current.wait().Seconds()
 	}
-	rate := s.observed.FetchesPerSecond
-	return direct(rate) && nearly*rate.Value*current.wait().Seconds() <= float64(s.connections())
+	return nearly*rate.Value*current.wait().Seconds() <= float64(s.connections())
 }

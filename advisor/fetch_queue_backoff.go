@@ -13,7 +13,7 @@ import (
 func fetchQueueBackoff(s *subject) finding {
 	const shortBackoff = 100 * time.Millisecond
 	backoff := s.duration(model.FetchQueueBackoff)
-	if !backoff.Known || backoff.Value <= 2*shortBackoff || !s.backlogged() {
+	if !backoff.Known || backoff.Value <= 2*shortBackoff || !s.behindHere() {
 		return finding{}
 	}
 	if why := s.unresolved(model.QueuedMaxKbytes, model.QueuedMinMessages); why != "" {

@@ -33,6 +33,22 @@ func TestFullWaitsDespiteABacklogLowerAndNeverRaise(t *testing.T) {
 	}
 }
 
+func TestAnotherMembersBacklogOrLateCommitsAreNotBlamedOnTheMinimum(t *testing.T) {
+	// Both members' fetches end by the wait, as they should at this traffic.
+	w := chatty().with(pair{16384, 80}.change())
+	w.members, w.rate, w.backlog = 2, 400, 50_000
+	lateCommits := w.seen(model.SourceSocket, 12.4, 7600).snapshot()
+	otherFrozen := w.seen(model.SourceSocket, 12.4, 3000).snapshot()
+	for i := range otherFrozen.Cluster.Groups[0].Partitions[:3] {
+		otherFrozen.Cluster.Groups[0].Partitions[i].Backlog = model.BacklogNone
+	}
+	for _, snapshot := range []*model.Snapshot{lateCommits, otherFrozen} {
+		if report := reportOf(snapshot, w.budget); len(report.Set) > 0 {
+			t.Errorf("advised %v: %+v", report.Set, report.Advice)
+		}
+	}
+}
+
 func TestQuietTopicWithALargeMinimumGetsItLowered(t *testing.T) {
 	w := chatty().with(model.Change{model.FetchMinBytes: 1_000_000, model.FetchMaxWait: 10_000})
 	w.rate, w.recordBytes = 1, 170

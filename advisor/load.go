@@ -71,7 +71,9 @@ func (f *forecast) commitsPerFetch(consumer replay.Consumer) float64 {
 
 // spread turns a measured cost in microseconds into a range of seconds that
 // allows for quicker machines, and for slower ones with TLS and a real network.
-func spread(micros float64) model.Range { return model.Range{Low: 0.6 * micros / 1e6, High: 2.5 * micros / 1e6} }
+func spread(micros float64) model.Range {
+	return model.Range{Low: 0.6 * micros / 1e6, High: 2.5 * micros / 1e6}
+}
 
 // fetchCost is a client's CPU for one small fetch and its poll. docs/accuracy.md has the measurements.
 func fetchCost(consumer model.Consumer) (cost model.Range, measured bool) {

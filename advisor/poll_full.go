@@ -37,7 +37,7 @@ func pollFull(s *subject) finding {
 	saved *= float64(max(1, len(s.group.Members))) / float64(max(1, len(s.scope)))
 	// A bare poll costs a few microseconds, and one with a commit a round trip.
 	worth := 5.0 * worthRate
-	if s.backlogged() {
+	if s.behindHere() {
 		worth = worthRate / 5
 	} else if s.consumer.CommitsEveryPoll {
 		worth = worthRate

@@ -147,10 +147,14 @@ func (s *subject) unresolved(keys ...model.Key) string {
 // roundTrip is the time to a broker and back; without a measurement it is that of a busy data centre.
 func (s *subject) roundTrip() time.Duration {
 	const usual = 2 * time.Millisecond
-	if s.cluster == nil {
+	switch trace := s.snapshot.Trace; {
+	case trace != nil && trace.RoundTrip.Known:
+		return trace.RoundTrip.Value
+	case s.cluster != nil:
+		return s.cluster.RoundTrip.Or(usual)
+	default:
 		return usual
 	}
-	return s.cluster.RoundTrip.Or(usual)
 }
 
 // conditional reports whether nothing shows what the application really does.

@@ -9,6 +9,8 @@ type Trace struct {
 	Topics map[string]*TopicTrace
 	// Followers holds the partitions that a replica other than the leader serves.
 	Followers map[TopicPartition]int32
+	// RoundTrip is the quickest request to the slowest broker. A trace sends many, so a busy moment does not raise it.
+	RoundTrip Maybe[time.Duration]
 }
 
 // Clock says where the arrival times of a topic's batches come from.

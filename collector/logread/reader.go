@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -37,11 +38,12 @@ type Reader struct {
 
 	mu        sync.Mutex
 	followers map[model.TopicPartition]int32
+	quickest  map[int32]time.Duration
 }
 
 // NewReader returns a Reader that names rack, if any, so that brokers can send it to a near replica.
 func NewReader(client *kgo.Client, allowance *Allowance, rack string) *Reader {
-	return &Reader{Allowance: allowance, client: client, rack: rack, followers: map[model.TopicPartition]int32{}}
+	return &Reader{Allowance: allowance, client: client, rack: rack, followers: map[model.TopicPartition]int32{}, quickest: map[int32]time.Duration{}}
 }
 
 // ServingBroker returns the replica that the leader last named, else the
@@ -97,6 +99,7 @@ func (r *Reader) send(ctx context.Context, broker int32, request kmsg.Request, r
 	if err := r.reserve(reserved); err != nil {
 		return nil, err
 	}
+	sent := r.budget.now()
 	response, err := r.client.Broker(int(broker)).Request(ctx, request)
 	// A connection can be left over from before the broker restarted.
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
@@ -105,6 +108,7 @@ func (r *Reader) send(ctx context.Context, broker int32, request kmsg.Request, r
 	if err != nil {
 		return nil, fmt.Errorf("%s to broker %d: %w", kmsg.NameForKey(request.Key()), broker, err)
 	}
+	r.noteRoundTrip(broker, r.budget.now().Sub(sent))
 	if throttled, ok := response.(kmsg.ThrottleResponse); ok {
 		if millis, _ := throttled.Throttle(); millis > 0 {
 			r.budget.pause()
@@ -112,4 +116,23 @@ func (r *Reader) send(ctx context.Context, broker int32, request kmsg.Request, r
 		}
 	}
 	return response, nil
+}
+
+func (r *Reader) noteRoundTrip(broker int32, took time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if quickest, seen := r.quickest[broker]; !seen || took < quickest {
+		r.quickest[broker] = took
+	}
+}
+
+// TakeRoundTrip returns the quickest request to the slowest broker since the last call.
+func (r *Reader) TakeRoundTrip() (slowest model.Maybe[time.Duration]) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, took := range r.quickest {
+		slowest = model.Some(max(slowest.Value, took))
+	}
+	clear(r.quickest)
+	return slowest
 }

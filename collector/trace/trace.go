@@ -93,7 +93,7 @@ func (s *Source) Sample(ctx context.Context, cluster *model.Cluster, names []str
 	run.fill(ctx, windows, recentBytes)
 	run.readPeaks(ctx, topics)
 	trace := run.result(topics)
-	trace.Followers = followers
+	trace.Followers, trace.RoundTrip = followers, s.reader.TakeRoundTrip()
 	return trace, run.err
 }
 

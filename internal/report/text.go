@@ -194,24 +194,16 @@ func (p *page) tried(group *model.GroupReport) {
 	}
 }
 
-// gaps gives each reason once, after the rules that it holds back.
 func (p *page) gaps(group *model.GroupReport) {
-	var reasons []string
-	rules := map[string][]string{}
-	for _, gap := range group.NotAssessed {
-		if rules[gap.Why] == nil {
-			reasons = append(reasons, gap.Why)
-		}
-		rules[gap.Why] = append(rules[gap.Why], gap.Rule)
-	}
-	if len(reasons)+len(group.Notes) > 0 {
+	gaps := Gaps(group)
+	if len(gaps)+len(group.Notes) > 0 {
 		p.Line("")
 	}
 	for _, note := range group.Notes {
 		p.Paragraph("  note: ", note)
 	}
-	for _, why := range reasons {
-		p.Paragraph("  not assessed: ", strings.Join(rules[why], ", ")+" ("+why+")")
+	for _, gap := range gaps {
+		p.Paragraph("  not assessed: ", strings.Join(gap.Rules, ", ")+": "+gap.Why)
 	}
 }
 
