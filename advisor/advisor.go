@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/polltune/polltune/internal/dialect"
+	"github.com/polltune/polltune/internal/profile"
 	"github.com/polltune/polltune/model"
 )
 
@@ -21,16 +22,20 @@ type Options struct {
 	LatencyBudget time.Duration
 	// Try lists settings to predict besides those advised.
 	Try []model.Change
+	// Profile, if chosen, turns on the reliability rules.
+	Profile profile.Profile
 }
 
 // State is what the advisor remembers between steps. The zero value is a fresh start.
 type State struct {
-	groups map[string]groupState
+	groups  map[string]groupState
+	digests map[*model.TopicTrace]*digest
 }
 
 // Step assesses a snapshot. It leaves the state that it was given unchanged.
 func Step(state State, options Options, snapshot *model.Snapshot) (State, *model.Report, []model.TrialRequest) {
-	next := State{groups: map[string]groupState{}}
+	shared := newSurvey(snapshot, state.digests)
+	next := State{groups: map[string]groupState{}, digests: shared.digests}
 	report := &model.Report{
 		Version: model.ReportVersion, At: snapshot.At, LatencyBudgetSeconds: options.LatencyBudget.Seconds(),
 		Groups: []model.GroupReport{}, Sources: snapshot.Health, Pod: podTotal(snapshot), Notes: snapshot.Notes,
@@ -39,6 +44,7 @@ func Step(state State, options Options, snapshot *model.Snapshot) (State, *model
 	for _, group := range groupsOf(snapshot) {
 		s := newSubject(options, snapshot, group, state.groups[group.Name])
 		groupReport := s.report()
+		s.applyAsides(&groupReport, shared)
 		next.groups[group.Name] = s.remember()
 		report.Groups = append(report.Groups, groupReport)
 		if set := s.wantedTrial(&groupReport); set != nil {
@@ -46,6 +52,7 @@ func Step(state State, options Options, snapshot *model.Snapshot) (State, *model
 		}
 	}
 	slices.SortStableFunc(report.Groups, func(a, b model.GroupReport) int { return cmp.Compare(rank(&b), rank(&a)) })
+	report.Notes = slices.Concat(report.Notes, profileNotes(options.Profile))
 	return next, report, trials
 }
 
@@ -66,7 +73,7 @@ func rank(group *model.GroupReport) float64 {
 	if saves := group.Saves(); saves != nil {
 		return saves.Cores.High
 	}
-	return -1 - float64(slices.Index([]model.Verdict{
+	return -1 + asideUrgency(group) - float64(slices.Index([]model.Verdict{
 		model.VerdictChange, model.VerdictLook, model.VerdictNotWorth, model.VerdictNoChange, model.VerdictWarmingUp, model.VerdictUnknown,
 	}, group.Verdict))
 }

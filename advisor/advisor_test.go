@@ -29,7 +29,7 @@ func TestChattyConsumerGetsTheKneeAndThenNoChange(t *testing.T) {
 		t.Errorf("saves %.0f requests a second, not the measured 1,000 less the predicted", saved)
 	}
 	after := chatty().with(advice.Set).seen(model.SourceSocket, 28.5, 33000).report()
-	if after.Verdict != model.VerdictNoChange || len(after.Advice) > 0 {
+	if after.Verdict != model.VerdictNoChange || len(after.Tuning()) > 0 {
 		t.Errorf("once applied: %s, %+v", after.Verdict, after.Advice)
 	}
 }

@@ -59,6 +59,9 @@ func RuleIDs() []string {
 	for _, r := range rules() {
 		ids = append(ids, r.id)
 	}
+	for _, r := range asideRules() {
+		ids = append(ids, r.id)
+	}
 	return ids
 }
 

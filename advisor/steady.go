@@ -17,9 +17,10 @@ const (
 // groupState is what the advisor remembers of one group.
 type groupState struct {
 	// settings are those that the standing advice was given for.
-	settings model.Settings
-	standing map[string]standing
-	replays  *replays
+	settings  model.Settings
+	standing  map[string]standing
+	replays   *replays
+	unsettled unsettled
 }
 
 // standing is advice that has been given and not yet withdrawn.
@@ -63,7 +64,7 @@ func sameAdvice(a, b model.Advice) bool { return a.Severity == b.Severity && map
 func (s *subject) standingSet(rule string) model.Change { return s.previous.standing[rule].advice.Set }
 
 func (s *subject) remember() groupState {
-	state := groupState{settings: s.consumer.Settings, standing: s.standing}
+	state := groupState{settings: s.consumer.Settings, standing: s.standing, unsettled: s.unsettled()}
 	if s.forecast != nil {
 		state.replays = s.forecast.used
 	}

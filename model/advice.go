@@ -36,12 +36,16 @@ type Advice struct {
 	Price    string   `json:"price,omitempty"`
 	Evidence []string `json:"evidence,omitempty"`
 	Set      Change   `json:"set,omitempty"`
-	// For is empty when Set is for the consumer, else whose it is, such as "producer".
+	// For is empty when Set is part of the group's, else whose it is: "producer", "topic" or, for an aside, "consumer".
 	For       string      `json:"for,omitempty"`
 	Paste     string      `json:"paste,omitempty"`
 	Predicted *Prediction `json:"predicted,omitempty"`
 	Trial     *TrialCheck `json:"trial,omitempty"`
 	Saves     *Saving     `json:"saves,omitempty"`
+	// Batching is the prediction for a producer's Set.
+	Batching *Batching `json:"batching,omitempty"`
+	// Aside marks a finding beyond the fetch. It comes last, and bears on neither the verdict nor the group's Set.
+	Aside bool `json:"aside,omitempty"`
 }
 
 // Prediction is what replay expects of a setting at the present traffic.

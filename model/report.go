@@ -71,6 +71,19 @@ func (g *GroupReport) Saves() *Saving {
 	return nil
 }
 
+// Tuning returns the advice that the verdict rests on.
+func (g *GroupReport) Tuning() []Advice { return g.Advice[:len(g.Advice)-len(g.Asides())] }
+
+// Asides returns the findings beyond the fetch, the most severe first.
+func (g *GroupReport) Asides() []Advice {
+	for i := range g.Advice {
+		if g.Advice[i].Aside {
+			return g.Advice[i:]
+		}
+	}
+	return nil
+}
+
 // Figure is a measured value and its source.
 type Figure struct {
 	Value  float64 `json:"value"`

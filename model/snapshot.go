@@ -7,6 +7,8 @@ type Snapshot struct {
 	At time.Time
 	// Cluster is nil when Kafka has not answered, or not lately.
 	Cluster *Cluster
+	// Layout is nil where no rule has a use for it.
+	Layout *Layout
 	// Consumers holds the settings of each watched group, by its name.
 	Consumers    map[string]Consumer
 	Observations []Observation

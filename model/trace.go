@@ -36,6 +36,8 @@ type TopicTrace struct {
 	Peak *Sample
 	// Day holds up to 24 hours, newest first. It is empty when timestamps are not real time.
 	Day []Period
+	// Compressibility is nil unless it was asked for and some batches are uncompressed.
+	Compressibility *Compressibility
 }
 
 // Sample holds every batch that arrived in a topic during one span.
@@ -108,4 +110,6 @@ type Batch struct {
 	Records int32
 	Codec   Codec
 	Kind    BatchKind
+	// SpreadMillis is the time from its first record to its last; 0 where timestamps do not tell.
+	SpreadMillis uint16
 }

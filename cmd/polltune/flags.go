@@ -44,10 +44,14 @@ type watchFlags struct {
 	AppMetricsURL string         `name:"app-metrics-url" help:"The application's own Prometheus endpoint; turns on the app and hook sources." placeholder:"URL"`
 	Sources       []model.Source `help:"Use only these of group, trace, shadow, socket, app and hook." placeholder:"NAME"`
 	LatencyBudget time.Duration  `help:"The most p99 delay that advice may add." default:"100ms"`
+	profileFlags
 }
 
 func (f *watchFlags) check() error {
 	if err := f.checkSelection(f.Group); err != nil {
+		return err
+	}
+	if err := f.checkProfile(f.Sources); err != nil {
 		return err
 	}
 	if f.LatencyBudget < 0 {
@@ -69,7 +73,9 @@ func (f *watchFlags) engineConfig(env *environment, consumers []model.Consumer, 
 	config := engine.Config{
 		Consumers: consumers, AppURL: f.AppMetricsURL, PID: f.PID, Log: log,
 		Kafka:   f.kafkaConfig(env, consumers, log),
-		Advisor: advisor.Options{LatencyBudget: f.LatencyBudget},
+		Advisor: advisor.Options{LatencyBudget: f.LatencyBudget, Profile: f.Profile},
+
+		EstimateCompression: f.EstimateCompression,
 	}
 	if len(f.Sources) > 0 {
 		config.Sources = f.Sources

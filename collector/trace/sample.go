@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -20,14 +21,19 @@ func (w *window) recorder(partition int32) func(logread.Batch) {
 			batches = make([]model.Batch, 0, int(min(offsets/float64(max(1, batch.Records())), 1+offsets*w.topic.bytesPerOffset.Value/float64(len(batch)))))
 		}
 		at := time.Duration(batch.MaxTimestamp()-start)*time.Millisecond + time.Duration(scatter(batch)*float64(time.Millisecond))
+		var spread uint16
 		if w.watched {
 			at = arrival(steps, batch).Sub(w.start)
+		} else if !batch.LogAppendTime() && batch.BaseTimestamp() >= 0 {
+			spread = uint16(min(max(0, batch.MaxTimestamp()-batch.BaseTimestamp()), math.MaxUint16))
 		}
+		w.topic.estimator.add(batch)
 		// Compaction has thinned this stretch, so it no longer shows what arrived.
 		w.incomplete = w.incomplete || int64(batch.Records()) < batch.NextOffset()-batch.BaseOffset()
 		previous = min(max(at, previous), span)
 		batches = append(batches, model.Batch{
 			At: previous, Producer: batch.Producer(), Bytes: int32(len(batch)), Records: batch.Records(), Codec: batch.Codec(), Kind: batch.Kind(),
+			SpreadMillis: spread,
 		})
 	}
 }

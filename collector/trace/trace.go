@@ -30,6 +30,8 @@ type Source struct {
 	reader *logread.Reader
 	now    func() time.Time
 	days   map[string]day
+	// codecs is empty unless compression is to be estimated.
+	codecs []codec
 }
 
 // New returns a Source.
@@ -49,6 +51,7 @@ type topic struct {
 	bytesPerOffset model.Maybe[float64]
 	day            day
 	recent         *window
+	estimator      *estimator
 	// failed is set once a read of it fails; it is then left out of the trace.
 	failed bool
 }
@@ -68,6 +71,9 @@ func (s *sampling) note(err error) { s.err = cmp.Or(s.err, err) }
 func (s *Source) Sample(ctx context.Context, cluster *model.Cluster, names []string, watchFor time.Duration) (*model.Trace, error) {
 	run := &sampling{Source: s, cluster: cluster}
 	topics := newTopics(cluster, names)
+	for _, t := range topics {
+		t.estimator = s.newEstimator(len(topics))
+	}
 	began := s.now()
 
 	run.watch(ctx, topics, checkPlan(watchFor))
@@ -135,7 +141,7 @@ func (s *sampling) result(topics []*topic) *model.Trace {
 	s.days = map[string]day{}
 	for _, t := range where(topics, func(t *topic) bool { return t.recent != nil && !t.recent.incomplete }) {
 		sample, rate := t.recent.finish()
-		trace.Topics[t.Name] = &model.TopicTrace{Clock: t.clock, Recent: sample, Rate: rate, Day: t.day.periods, Peak: t.day.peak}
+		trace.Topics[t.Name] = &model.TopicTrace{Clock: t.clock, Recent: sample, Rate: rate, Day: t.day.periods, Peak: t.day.peak, Compressibility: t.estimator.result()}
 		s.days[t.Name] = t.day
 	}
 	return trace

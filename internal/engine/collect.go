@@ -17,6 +17,9 @@ import (
 // collect reads the sources that download no records. It waits for each for at most timeout.
 func (e *Engine) collect(ctx context.Context, timeout time.Duration) {
 	e.collectGroups(ctx, timeout)
+	if e.layouts != nil && e.cluster != nil {
+		e.layout = e.layouts.Collect(ctx, e.now(), e.cluster)
+	}
 	e.direct = e.collectApp(ctx, timeout)
 	var groups []*model.Group
 	if e.cluster != nil {

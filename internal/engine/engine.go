@@ -13,6 +13,7 @@ import (
 	"github.com/polltune/polltune/advisor"
 	"github.com/polltune/polltune/collector/app"
 	"github.com/polltune/polltune/collector/group"
+	"github.com/polltune/polltune/collector/layout"
 	"github.com/polltune/polltune/collector/logread"
 	"github.com/polltune/polltune/collector/shadow"
 	"github.com/polltune/polltune/collector/socket"
@@ -33,6 +34,8 @@ type Config struct {
 	AppURL  string
 	PID     int
 	Advisor advisor.Options
+	// EstimateCompression lets the trace look into payloads.
+	EstimateCompression bool
 	// Unreadable says why some of the consumers' settings could not be read.
 	Unreadable error
 	Log        *zap.Logger
@@ -46,6 +49,7 @@ type Engine struct {
 	clients []*kgo.Client
 	budget  *logread.Budget
 	group   *group.Source
+	layouts *layout.Source
 	socket  *socket.Source
 	app     *app.Source
 	sampler sampler
@@ -54,6 +58,7 @@ type Engine struct {
 	// brokers outlives the cluster, so that socket goes on while Kafka refuses us.
 	brokers   []string
 	cluster   *model.Cluster
+	layout    *model.Layout
 	consumers map[string]model.Consumer
 	direct    []model.Observation
 	samples   samples
@@ -140,7 +145,14 @@ func (e *Engine) openKafkaSources() error {
 	if traces || shadows {
 		watch.Reader = reader("lag", timeLagShare+spare)
 	}
-	e.group = group.New(connect(e.Kafka, "group"), watch)
+	describer := connect(e.Kafka, "group")
+	e.group = group.New(describer, watch)
+	if traces || e.Advisor.Profile.Chosen() {
+		e.layouts = layout.New(describer, e.wholeCluster())
+	}
+	if traces && e.EstimateCompression && failure == nil {
+		return e.sampler.trace.EstimateCompression()
+	}
 	return failure
 }
 
@@ -169,7 +181,7 @@ func (e *Engine) Close() {
 func (e *Engine) snapshot() *model.Snapshot {
 	now := e.now()
 	snapshot := &model.Snapshot{
-		At: now, Cluster: e.cluster, Consumers: e.consumers, Shadowed: e.shadowed,
+		At: now, Cluster: e.cluster, Layout: e.layout, Consumers: e.consumers, Shadowed: e.shadowed,
 		Observations: append(slices.Clone(e.direct), e.samples.observations(now)...),
 		Trace:        e.samples.trace, Trials: e.samples.trials, Health: []model.Health{},
 	}

@@ -31,6 +31,7 @@ func Ranking(report *model.Report) string {
 		if len(group.Set) > 0 {
 			row[4] = Change(group.Set)
 		}
+		row[4] += urgentAsides(group.Asides())
 		if saves := group.Saves(); saves != nil {
 			row[2], row[3] = human.Number(saves.Cores.Low)+" to "+human.Number(saves.Cores.High), human.Number(saves.RequestsPerSecond)
 			if group.AssumesDefaults {
@@ -73,7 +74,7 @@ func (p *page) group(group *model.GroupReport) {
 		p.Paragraph("  covers    ", group.Scope)
 	}
 	p.observed(&group.Observed)
-	for i := range group.Advice {
+	for i := range group.Tuning() {
 		p.advice(&group.Advice[i])
 	}
 	p.tradeoff(group)
@@ -85,6 +86,7 @@ func (p *page) group(group *model.GroupReport) {
 		p.Block(group.Paste)
 	}
 	p.comparison(group.Comparison)
+	p.asides(group.Asides())
 	p.gaps(group)
 	p.Line("")
 }

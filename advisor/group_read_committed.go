@@ -1,0 +1,41 @@
+package advisor
+
+import (
+	"fmt"
+
+	"github.com/polltune/polltune/internal/human"
+	"github.com/polltune/polltune/model"
+)
+
+// groupReadCommitted finds a consumer that reads a transactional topic without regard to transactions.
+func groupReadCommitted(s *surroundings) finding {
+	// A share group's isolation is the broker's setting, and kafka-go hands over aborted records at either level.
+	if s.consumer.Settings[model.IsolationLevel].Text != "read_uncommitted" || s.group.Type == "share" || s.consumer.Client == model.KafkaGo {
+		return finding{}
+	}
+	return s.eachTopic(func(topic *topicView) finding {
+		d := topic.digest
+		// No broker tells a consumer's isolation level, so a guess needs harm to show for it.
+		if d == nil || d.transactional == 0 || (!s.consumer.Described && d.aborts == 0) {
+			return finding{}
+		}
+		advice := model.Advice{
+			Severity: model.Info, Confidence: s.certainty(model.IsolationLevel), For: forConsumer, Paste: s.property(model.IsolationLevel, "read_committed"),
+			Summary: fmt.Sprintf("Topic %s is written in transactions, but this consumer also gets the records of those that abort. It needs the isolation level read_committed.", topic.label),
+			Price:   "Records wait for their transaction to end, and one that hangs blocks its partitions.",
+			Evidence: []string{
+				fmt.Sprintf("%s of %s traced batches are transactional, with %s.", human.Number(float64(d.transactional)), human.Number(float64(d.batches)), human.Count(d.aborts, "abort marker")),
+				s.origin(model.IsolationLevel),
+			},
+		}
+		if d.longestTransaction > 0 {
+			advice.Price += fmt.Sprintf(" The longest traced took %s.", human.Duration(d.longestTransaction))
+		}
+		if s.consumer.Described {
+			advice.Severity = s.ifDurable()
+		} else {
+			advice.Summary = fmt.Sprintf("Transactions in topic %s abort. If you run the defaults, this consumer gets their records too, and needs the isolation level read_committed.", topic.label)
+		}
+		return advise(advice)
+	})
+}

@@ -1,0 +1,91 @@
+package advisor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/polltune/polltune/internal/human"
+	"github.com/polltune/polltune/model"
+)
+
+// crowdedBroker is a rule of thumb from ZooKeeper's time, not a limit of Kafka's.
+const crowdedBroker = 4000
+
+// crowding is the broker with the most replicas.
+type crowding struct {
+	broker int32
+	model.BrokerLoad
+	// partial is set when only the watched topics were counted.
+	partial bool
+	// group reads the most partitions. It alone gets the finding, which is about the whole cluster.
+	group *model.Group
+}
+
+func (v *survey) mostCrowded() *crowding {
+	if v.crowding != nil {
+		return v.crowding
+	}
+	c := &crowding{}
+	var loads map[int32]model.BrokerLoad
+	if v.snapshot.Layout != nil {
+		loads = v.snapshot.Layout.Brokers
+	}
+	if c.partial = loads == nil; c.partial {
+		loads = countWatched(v.snapshot.Cluster)
+	}
+	for _, broker := range slices.Sorted(maps.Keys(loads)) {
+		if loads[broker].Replicas > c.Replicas {
+			c.broker, c.BrokerLoad = broker, loads[broker]
+		}
+	}
+	for _, group := range v.snapshot.Cluster.Groups {
+		if c.group == nil || len(group.Partitions) > len(c.group.Partitions) {
+			c.group = group
+		}
+	}
+	v.crowding = c
+	return c
+}
+
+func countWatched(cluster *model.Cluster) map[int32]model.BrokerLoad {
+	loads := map[int32]model.BrokerLoad{}
+	for _, topic := range cluster.Topics {
+		for i := range topic.Partitions {
+			model.CountPartition(loads, topic.Partitions[i].Leader, topic.Partitions[i].Replicas)
+		}
+	}
+	return loads
+}
+
+// partitionTooMany finds a broker with more replicas than the rule of thumb, and says what they cost.
+func partitionTooMany(s *surroundings) finding {
+	if s.cluster == nil {
+		return finding{}
+	}
+	c := s.survey.mostCrowded()
+	if c.Replicas <= crowdedBroker || c.group != s.group {
+		return finding{}
+	}
+	count := func(n int) string { return human.Number(float64(n)) }
+	held, widest := count(c.Replicas), 0
+	if c.partial {
+		held = "at least " + held
+	}
+	for _, topic := range s.cluster.Topics {
+		widest = max(widest, len(topic.Partitions))
+	}
+	evidence := []string{
+		fmt.Sprintf("Files: each segment takes an open file and two memory maps, so at least %s and %s. Compare with ulimit -n and vm.max_map_count.", count(c.Replicas), count(2*c.Replicas)),
+		fmt.Sprintf("Producer memory: an open batch for each of the %s partitions of the widest watched topic takes %s at Java's default batch.size, of a 32 MiB buffer.", count(widest), human.Bytes(float64(widest)*ampleBatch)),
+		fmt.Sprintf("Failover: %s leaders move when this broker fails, after up to 9 s to notice it, and a restart after a crash recovers every log.", count(c.Leaders)),
+	}
+	if peers := len(s.cluster.Brokers) - 1; peers > 0 && c.Replicas > c.Leaders {
+		evidence = append(evidence, fmt.Sprintf("Replication latency: by default one thread copies from each other broker, here about %s partitions each, and consumers see a record only once it is copied.", count((c.Replicas-c.Leaders)/peers)))
+	}
+	return advise(model.Advice{
+		Severity: model.Info, Confidence: model.Low, Evidence: evidence,
+		Summary: fmt.Sprintf("Broker %d holds %s partition replicas. The rule of thumb is %s, which is no limit, but each costs file handles, producer memory, replication latency and failover time. Add brokers or retire topics before adding more.",
+			c.broker, held, count(crowdedBroker)),
+	})
+}

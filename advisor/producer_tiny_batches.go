@@ -1,0 +1,175 @@
+package advisor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/polltune/polltune/advisor/linger"
+	"github.com/polltune/polltune/internal/human"
+	"github.com/polltune/polltune/model"
+)
+
+const (
+	tinyBatchesID = "producer/tiny-batches"
+	// tinyBatch is the mean size below which the cost of a batch outweighs that of its bytes.
+	tinyBatch = 4 << 10
+	// ampleBatch is Java's default batch.size; a longer linger than it takes to fill gains little.
+	ampleBatch = 16 << 10
+	roomyBatch = 64 << 10
+	// lingerMargin covers the producer's timer and the consumer's hand-over.
+	lingerMargin = 3 * time.Millisecond
+)
+
+// lingerOption is one rung of the ladder, replayed for the producers whose batches it would at least halve.
+type lingerOption struct {
+	setting   linger.Setting
+	batching  model.Batching
+	meanBytes float64
+	producers int
+	anonymous bool
+}
+
+func (o *lingerOption) saved() float64 {
+	return o.batching.BatchesPerSecondNow - o.batching.BatchesPerSecond
+}
+
+// lingerOptions replays each linger worth advising, the shortest first.
+func lingerOptions(topic *topicView, d *digest) (options []lingerOption) {
+	const fewestBatches, shortestSample = 100, 100 * time.Millisecond
+	span := topic.trace.Recent.Span
+	if d.batches < fewestBatches || span < shortestSample || float64(d.batches)/span.Seconds() < worthRate/leeway {
+		return nil
+	}
+	producers := slices.DeleteFunc(linger.Producers(&topic.trace.Recent), func(p *linger.Producer) bool { return p.Bytes >= tinyBatch*p.Batches })
+	slices.SortStableFunc(producers, func(a, b *linger.Producer) int { return cmp.Compare(b.Batches, a.Batches) })
+	size := roomyBatch
+	// Java takes a whole batch.size of its 32 MiB buffer for each open batch.
+	const widest = 256
+	if len(topic.Partitions) > widest || topic.config.MaxMessageBytes.Or(roomyBatch) < roomyBatch {
+		size = ampleBatch
+	}
+	for _, millis := range []time.Duration{5, 10, 20} {
+		option := replayLinger(topic, producers, linger.Setting{Linger: millis * time.Millisecond, BatchBytes: size}, d.dilution)
+		if options = append(options, option); option.meanBytes >= ampleBatch {
+			break
+		}
+	}
+	return options
+}
+
+func replayLinger(topic *topicView, producers []*linger.Producer, setting linger.Setting, dilution float64) lingerOption {
+	const listed = 10
+	leader := func(partition int32) int32 { return topic.Partitions[int(partition)%len(topic.Partitions)].Leader }
+	figures := func(p *linger.Producer, result linger.Result) model.BatchFigures {
+		records, seconds := float64(p.Records), p.Span.Seconds()/dilution
+		return model.BatchFigures{
+			RecordsPerBatchNow: records / float64(p.Batches), RecordsPerBatch: records / float64(result.Batches),
+			BatchesPerSecondNow: float64(p.Batches) / seconds, BatchesPerSecond: float64(result.Batches) / seconds,
+			AddedWaitMeanSeconds: result.Wait.Seconds() / records, AddedWaitMaxSeconds: setting.Linger.Seconds(),
+		}
+	}
+	option := lingerOption{setting: setting, batching: model.Batching{Topic: topic.label}}
+	var all linger.Producer
+	var sum linger.Result
+	for _, p := range producers {
+		result := p.Replay(setting, leader)
+		if 2*result.Batches > p.Batches {
+			continue
+		}
+		all.Span, all.Batches, all.Records, all.Bytes = p.Span, all.Batches+p.Batches, all.Records+p.Records, all.Bytes+p.Bytes
+		sum.Batches, sum.Wait = sum.Batches+result.Batches, sum.Wait+result.Wait
+		one := model.ProducerBatching{ID: new(p.ID), BatchFigures: figures(p, result)}
+		if p.ID == model.NoProducer {
+			one.ID, option.anonymous = nil, true
+		}
+		if option.producers++; option.producers <= listed {
+			option.batching.Producers = append(option.batching.Producers, one)
+		}
+	}
+	if option.producers > 0 {
+		option.batching.BatchFigures, option.meanBytes = figures(&all, sum), float64(all.Bytes)/float64(sum.Batches)
+	}
+	return option
+}
+
+// producerTinyBatches finds producers that send many batches that each hold little.
+func producerTinyBatches(s *surroundings) finding {
+	fetchWait := s.fetchWaitToAllowFor()
+	room := s.LatencyBudget - fetchWait - lingerMargin
+	if time.Duration(s.standingSet(s.rule)[model.Linger])*time.Millisecond > room {
+		s.withdraw()
+	}
+	return s.eachTopic(func(topic *topicView) finding {
+		option := s.lingerWithin(topic, room)
+		if option == nil {
+			return finding{}
+		}
+		return advise(lingerAdvice(topic, option, fetchWait))
+	})
+}
+
+// lingerWithin returns the longest linger that fits the room, or nil if it is not worth a deploy.
+func (s *surroundings) lingerWithin(topic *topicView, room time.Duration) *lingerOption {
+	if topic.digest == nil {
+		return nil
+	}
+	for i := len(topic.digest.lingers) - 1; i >= 0; i-- {
+		if option := &topic.digest.lingers[i]; option.setting.Linger <= room && option.saved() >= worthRate/s.slack() {
+			return option
+		}
+	}
+	return nil
+}
+
+// fetchWaitToAllowFor is the most that the consumer's fetches add: with the advice
+// that stands, or with the advice that may follow once fetches can be assessed.
+func (s *surroundings) fetchWaitToAllowFor() time.Duration {
+	fetch := s.currentPair()
+	if minimum, advised := s.tuning.Set[model.FetchMinBytes]; advised {
+		fetch.minimum = minimum
+	}
+	if wait, advised := s.tuning.Set[model.FetchMaxWait]; advised {
+		fetch.waitMillis = wait
+	}
+	if s.unresolved(model.FetchMinBytes, model.FetchMaxWait) != "" {
+		return s.LatencyBudget
+	}
+	if fetch.minimum > 1 {
+		return fetch.wait() + s.roundTrip()
+	}
+	if slices.ContainsFunc(s.tuning.NotAssessed, func(gap model.NotAssessed) bool { return gap.Rule == fetchSmallID }) {
+		if waits := s.budgetWaits(); len(waits) > 0 {
+			return pair{waitMillis: waits[0]}.wait() + s.roundTrip()
+		}
+	}
+	return 0
+}
+
+func lingerAdvice(topic *topicView, option *lingerOption, fetchWait time.Duration) model.Advice {
+	b, millis := &option.batching, option.setting.Linger.Milliseconds()
+	advice := model.Advice{
+		Severity: model.Info, Confidence: model.Medium, For: forProducer, Batching: b,
+		Set: model.Change{model.Linger: millis}, Paste: fmt.Sprintf("%s=%d", model.Linger, millis),
+		Summary: fmt.Sprintf("Producers send topic %s %s tiny batches a second. A linger would take them from %s to %s records each, and so to %s a second.",
+			topic.label, human.Number(b.BatchesPerSecondNow), human.Number(b.RecordsPerBatchNow), human.Number(b.RecordsPerBatch), human.Number(b.BatchesPerSecond)),
+		Price: fmt.Sprintf("Records wait up to %d ms longer, for every consumer. Not for a producer that waits for each send: it would manage %d a second.", millis, 1000/millis),
+		Evidence: []string{
+			fmt.Sprintf("Replayed %s through the batching of Kafka's Java producer, timed by %s. Records would wait %s on average.",
+				human.Count(option.producers, "producer id"), topic.trace.Clock, human.Seconds(b.AddedWaitMeanSeconds)),
+			fmt.Sprintf("With the %s that fetches may wait, that adds at most %s.", human.Duration(fetchWait), human.Duration(fetchWait+option.setting.Linger)),
+		},
+	}
+	if option.setting.BatchBytes == roomyBatch {
+		advice.Set[model.BatchSize] = roomyBatch
+		advice.Paste += fmt.Sprintf("\n%s=%d", model.BatchSize, roomyBatch)
+	}
+	if option.anonymous {
+		advice.Summary += " Those without a producer id are counted as one; if they are many, each gains less."
+	}
+	if option.anonymous || topic.trace.Clock != model.CheckedTimestamps {
+		advice.Confidence = model.Low
+	}
+	return advice
+}

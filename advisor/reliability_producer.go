@@ -1,0 +1,40 @@
+package advisor
+
+import (
+	"fmt"
+
+	"github.com/polltune/polltune/internal/human"
+	"github.com/polltune/polltune/model"
+)
+
+// reliabilityProducer finds producers that may not wait for their writes. A batch does not show acks,
+// but a producer id shows idempotence, which clients allow only with acks=all and retries.
+func reliabilityProducer(s *surroundings) finding {
+	if s.Profile.Acks == "0" {
+		return finding{}
+	}
+	return s.eachAssignedTopic(func(topic *topicView) finding {
+		d := topic.digest
+		if d == nil {
+			return lacks(s.traceProblem(warmingUp))
+		}
+		if d.anonymous == 0 {
+			return finding{}
+		}
+		advice := model.Advice{
+			Severity: s.ifDurable(), Confidence: model.High, For: forProducer,
+			Summary: fmt.Sprintf("Topic %s gets batches from producers without idempotence, whose retries can repeat or reorder records. Their acks cannot be seen from here", topic.label),
+			Evidence: []string{fmt.Sprintf("%s of %s traced batches have no producer id.",
+				human.Number(float64(d.anonymous)), human.Number(float64(d.batches)))},
+		}
+		if !s.Profile.Idempotent {
+			// No lines to paste: acks=1 would weaken a producer that has acks=all.
+			advice.Summary += fmt.Sprintf(": check that none has acks=0, since the %s profile asks for at least %s.", s.Profile.Name, s.Profile.Acks)
+			return advise(advice)
+		}
+		advice.Summary += ": anything below acks=all can lose acknowledged records."
+		advice.Paste = "acks=all\nenable.idempotence=true\nretries=2147483647"
+		advice.Price = "Each send waits for the followers. max.in.flight.requests.per.connection must be at most 5, and brokers before 2.8 ask for the right IdempotentWrite."
+		return advise(advice)
+	})
+}

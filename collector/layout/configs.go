@@ -1,0 +1,98 @@
+package layout
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/polltune/polltune/model"
+)
+
+// topicsPerRequest keeps a response near 100 KB.
+const topicsPerRequest = 500
+
+const (
+	maxMessageBytes = "max.message.bytes"
+	uncleanElection = "unclean.leader.election.enable"
+	compressionType = "compression.type"
+)
+
+var errLeftOut = errors.New("the broker left it out")
+
+// describe puts the topics' configurations into configs. Where no answer comes, the last one stands.
+func (s *Source) describe(ctx context.Context, broker *kgo.Broker, now time.Time, topics []string, configs map[string]model.TopicConfig) {
+	for chunk := range slices.Chunk(topics, topicsPerRequest) {
+		answers, err := ask(ctx, broker, chunk)
+		if err != nil {
+			s.failures++
+		} else {
+			err = errLeftOut
+		}
+		for _, name := range chunk {
+			config, answered := answers[name]
+			if answered {
+				configs[name], s.expires[name] = config, now.Add(lifetime)
+				continue
+			}
+			if _, known := configs[name]; !known {
+				configs[name] = model.TopicConfig{Problem: unanswered(name, err)}
+			}
+			s.expires[name] = now.Add(retryAfter)
+		}
+	}
+}
+
+func unanswered(topic string, err error) string {
+	return fmt.Sprintf("DescribeConfigs for topic %q failed (%v): look with kafka-configs.sh --describe --all", model.Label(topic), err)
+}
+
+func ask(ctx context.Context, broker *kgo.Broker, topics []string) (map[string]model.TopicConfig, error) {
+	keys := []string{string(model.MinInSync), string(model.SegmentBytes), maxMessageBytes, uncleanElection, compressionType}
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	for _, name := range topics {
+		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, ConfigNames: keys})
+	}
+	response, err := request.RequestWith(ctx, broker)
+	if err != nil {
+		return nil, err
+	}
+	answers := map[string]model.TopicConfig{}
+	for _, resource := range response.Resources {
+		switch name, err := resource.ResourceName, kerr.ErrorForCode(resource.ErrorCode); {
+		case err == nil:
+			answers[name] = decode(resource.Configs)
+		case errors.Is(err, kerr.TopicAuthorizationFailed):
+			answers[name] = model.TopicConfig{Problem: fmt.Sprintf(
+				"the configuration of topic %q is denied: grant polltune's principal the operation DescribeConfigs on that topic", model.Label(name))}
+		case !kerr.IsRetriable(err):
+			answers[name] = model.TopicConfig{Problem: unanswered(name, err)}
+		}
+	}
+	return answers, nil
+}
+
+func decode(entries []kmsg.DescribeConfigsResponseResourceConfig) model.TopicConfig {
+	values := map[string]string{}
+	for _, entry := range entries {
+		if entry.Value != nil {
+			values[entry.Name] = *entry.Value
+		}
+	}
+	number := func(key model.Key) model.Maybe[int64] {
+		if value, err := strconv.ParseInt(values[string(key)], 10, 64); err == nil && value > 0 {
+			return model.Some(value)
+		}
+		return model.Maybe[int64]{}
+	}
+	return model.TopicConfig{
+		MinInSync: number(model.MinInSync), SegmentBytes: number(model.SegmentBytes), MaxMessageBytes: number(maxMessageBytes),
+		UncleanElection: values[uncleanElection], Compression: values[compressionType],
+	}
+}

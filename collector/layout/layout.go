@@ -1,0 +1,116 @@
+// Package layout reads what changes rarely: the configuration of the topics that
+// watched groups have assigned and, where the whole cluster is watched, the partitions on each broker.
+//
+// All of it is optional. What a broker withholds is reported with its mend, and asked for again only rarely.
+package layout
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/polltune/polltune/model"
+)
+
+const (
+	// lifetime applies to refusals too, each of which costs a line in the broker's authorizer log.
+	lifetime = 15 * time.Minute
+	// retryAfter applies when a broker did not answer.
+	retryAfter = 2 * time.Minute
+	// patience is short, because lag is published only after this source returns.
+	patience = 2 * time.Second
+)
+
+// Source caches the layout. Collect must not be called concurrently.
+type Source struct {
+	client       *kgo.Client
+	wholeCluster bool
+
+	layout     *model.Layout
+	expires    map[string]time.Time
+	countAgain time.Time
+	// failures moves the questions on to another broker.
+	failures int
+}
+
+// New returns a source that asks through client. Only with wholeCluster does it list every topic.
+func New(client *kgo.Client, wholeCluster bool) *Source {
+	return &Source{client: client, wholeCluster: wholeCluster, layout: &model.Layout{}, expires: map[string]time.Time{}}
+}
+
+// Collect returns the layout, and asks a broker only for what is new or stale. A returned layout never changes.
+func (s *Source) Collect(ctx context.Context, now time.Time, cluster *model.Cluster) *model.Layout {
+	assigned := assignedTopics(cluster)
+	stale := slices.DeleteFunc(slices.Collect(maps.Keys(assigned)), func(name string) bool { return now.Before(s.expires[name]) })
+	count := s.wholeCluster && !now.Before(s.countAgain)
+	if (len(stale) == 0 && !count) || len(cluster.Brokers) == 0 {
+		return s.layout
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	broker := s.client.Broker(int(s.contact(cluster, stale)))
+	next := &model.Layout{Topics: map[string]model.TopicConfig{}, Brokers: s.layout.Brokers}
+	for name, config := range s.layout.Topics {
+		if assigned[name] || now.Before(s.expires[name]) {
+			next.Topics[name] = config
+		} else {
+			delete(s.expires, name)
+		}
+	}
+	s.describe(ctx, broker, now, stale, next.Topics)
+	if count {
+		if loads, err := countPartitions(ctx, broker); err == nil {
+			next.Brokers, s.countAgain = loads, now.Add(lifetime)
+		} else {
+			s.failures++
+			s.countAgain = now.Add(retryAfter)
+		}
+	}
+	s.layout = next
+	return next
+}
+
+func assignedTopics(cluster *model.Cluster) map[string]bool {
+	topics := map[string]bool{}
+	for _, group := range cluster.Groups {
+		for _, member := range group.Members {
+			for i, tp := range member.Assigned {
+				if (i == 0 || tp.Topic != member.Assigned[i-1].Topic) && cluster.Topics[tp.Topic] != nil {
+					topics[tp.Topic] = true
+				}
+			}
+		}
+	}
+	return topics
+}
+
+// contact prefers a leader that has just answered the group source, to which a connection is open.
+func (s *Source) contact(cluster *model.Cluster, topics []string) int32 {
+	if len(topics) > 0 {
+		partitions := cluster.Topics[topics[0]].Partitions
+		for i := range partitions {
+			if p := &partitions[(i+s.failures)%len(partitions)]; p.End.Known && p.Leader != model.NoLeader {
+				return p.Leader
+			}
+		}
+	}
+	return cluster.Brokers[s.failures%len(cluster.Brokers)].ID
+}
+
+func countPartitions(ctx context.Context, broker *kgo.Broker) (map[int32]model.BrokerLoad, error) {
+	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, broker)
+	if err != nil {
+		return nil, err
+	}
+	loads := map[int32]model.BrokerLoad{}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			model.CountPartition(loads, partition.Leader, partition.Replicas)
+		}
+	}
+	return loads, nil
+}

@@ -1,0 +1,7 @@
+.PHONY: linger-accuracy findings-check
+
+linger-accuracy: ## compare predicted batches with a Java producer's (3 minutes)
+	go test -tags realkafka,long -count 1 -v -run TestRealLingerTable ./cmd/polltune
+
+findings-check: ## build each fault beyond the fetch on real brokers (4 minutes)
+	go test -tags realkafka,long -count 1 -v -run 'TestReal.*Finding' ./cmd/polltune
