@@ -175,22 +175,6 @@ func (s *surroundings) setOnConsumer(advice model.Advice, key model.Key, value i
 	return advise(advice)
 }
 
-// property spells one of the consumer's settings as a line of a .properties file.
-// It is empty for clients that are configured in code, and where the line would reach other groups.
-func (s *surroundings) property(key model.Key, value string) string {
-	client, place := s.consumer.Client, s.consumer.Place
-	if (!dialect.IsJava(client) && client != model.Librdkafka) || s.consumer.Shared || place.Custom {
-		return ""
-	}
-	if place.Format == "" {
-		place.Prefix = map[model.Client]string{model.Spring: dialect.SpringPrefix, model.Streams: dialect.ConsumerPrefix}[client]
-	}
-	if old := s.consumer.Settings[key].Place; old != nil {
-		place = *old
-	}
-	return dialect.Spell(client, place.Prefix, key) + "=" + value
-}
-
 // origin says where a consumer's setting came from.
 func (s *surroundings) origin(key model.Key) string {
 	setting := s.consumer.Settings[key]

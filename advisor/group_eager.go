@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/polltune/polltune/internal/dialect"
 	"github.com/polltune/polltune/model"
 )
 
@@ -29,7 +30,7 @@ func groupEager(s *surroundings) finding {
 			advice.Price += " It takes two rolling restarts: add the assignor to the list, then remove the old one."
 			break
 		}
-		advice.For, advice.Paste = forConsumer, s.property(model.AssignmentStrategy, "org.apache.kafka.clients.consumer."+cooperative)
+		advice.For, advice.Paste = forConsumer, dialect.PasteText(s.consumer, model.AssignmentStrategy, "org.apache.kafka.clients.consumer."+cooperative)
 		advice.Evidence = append(advice.Evidence, s.origin(model.AssignmentStrategy))
 	case model.Librdkafka, model.FranzGo:
 		advice.Price += " Check the client's upgrade notes: old and new members may be unable to share the group."

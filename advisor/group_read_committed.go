@@ -3,6 +3,7 @@ package advisor
 import (
 	"fmt"
 
+	"github.com/polltune/polltune/internal/dialect"
 	"github.com/polltune/polltune/internal/human"
 	"github.com/polltune/polltune/model"
 )
@@ -20,7 +21,7 @@ func groupReadCommitted(s *surroundings) finding {
 			return finding{}
 		}
 		advice := model.Advice{
-			Severity: model.Info, Confidence: s.certainty(model.IsolationLevel), For: forConsumer, Paste: s.property(model.IsolationLevel, "read_committed"),
+			Severity: model.Info, Confidence: s.certainty(model.IsolationLevel), For: forConsumer, Paste: dialect.PasteText(s.consumer, model.IsolationLevel, "read_committed"),
 			Summary: fmt.Sprintf("Topic %s is written in transactions, but this consumer also gets the records of those that abort. It needs the isolation level read_committed.", topic.label),
 			Price:   "Records wait for their transaction to end, and one that hangs blocks its partitions.",
 			Evidence: []string{

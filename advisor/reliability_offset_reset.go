@@ -1,6 +1,7 @@
 package advisor
 
 import (
+	"github.com/polltune/polltune/internal/dialect"
 	"github.com/polltune/polltune/model"
 )
 
@@ -19,7 +20,7 @@ func reliabilityOffsetReset(s *surroundings) finding {
 	}
 	return advise(model.Advice{
 		Severity: model.Warning, Confidence: s.certainty(model.AutoOffsetReset),
-		For: forConsumer, Paste: s.property(model.AutoOffsetReset, "earliest"),
+		For: forConsumer, Paste: dialect.PasteText(s.consumer, model.AutoOffsetReset, "earliest"),
 		Summary:  "Without a valid commit this consumer skips to the end: it loses the first records of an added partition, and all that wait when its commit expires. It should reset to the earliest offset.",
 		Price:    "A new group, or a partition without a commit, reads all that is retained.",
 		Evidence: []string{s.origin(model.AutoOffsetReset)},

@@ -26,18 +26,38 @@ func Paste(consumer model.Consumer, change model.Change) string {
 	if !IsJava(consumer.Client) && consumer.Client != model.Librdkafka && consumer.Client != "" {
 		return code(consumer, keys, change)
 	}
+	return inPlace(consumer, keys, func(prefix string, key model.Key) line { return spell(consumer.Client, prefix, key, change[key]) })
+}
+
+// PasteText is Paste for one setting whose value is a word. It is empty for clients that are configured in code.
+func PasteText(consumer model.Consumer, key model.Key, value string) string {
+	if !IsJava(consumer.Client) && consumer.Client != model.Librdkafka {
+		return ""
+	}
+	if place, _ := destination(consumer, []model.Key{key}); place.Format == model.FormatDictionary {
+		value = strconv.Quote(value)
+	}
+	return inPlace(consumer, []model.Key{key}, func(prefix string, key model.Key) line {
+		l := spell(consumer.Client, prefix, key, 0)
+		l.value = value
+		return l
+	})
+}
+
+// inPlace writes the keys where they win. write gives a key's line under a prefix.
+func inPlace(consumer model.Consumer, keys []model.Key, write func(prefix string, key model.Key) line) string {
 	place, alone := destination(consumer, keys)
 	var lines []line
 	var remarks []string
 	where := "in " + place.Source
 	for _, key := range keys {
-		l := spell(consumer.Client, place.Prefix, key, change[key])
+		l := write(place.Prefix, key)
 		switch old := consumer.Settings[key].Place; {
 		case old == nil || alone:
 		case old.Format == model.FormatCode:
 			remarks = append(remarks, Name(consumer.Client, key)+" is set in code, which wins: change it there")
 		default:
-			l = spell(consumer.Client, old.Prefix, key, change[key])
+			l = write(old.Prefix, key)
 			if old.Rank == place.Rank {
 				where = "in " + place.Source + ", in place of the old values"
 				if l.prefix == old.Prefix {
