@@ -83,7 +83,6 @@ func TestASilentPortIsNotBlamedOnTheNetwork(t *testing.T) {
 func TestTheFailureThatGotFurthestIsNamed(t *testing.T) {
 	access, dead := newAccess(nil), testbed.FreeAddr(t, "127.0.0.1")
 	began := time.Now()
-	_ = connect(t, access, time.Minute, startPlainBroker(t))
 	_ = connect(t, access, time.Minute, "no..name:9092")
 	err := connect(t, access, time.Minute, dead)
 	if err = access.Explain(err, began); !strings.Contains(err.Error(), "TCP failed for "+dead) {

@@ -3,6 +3,7 @@
 package testbed
 
 import (
+	"math"
 	"os"
 	"testing"
 	"time"
@@ -112,7 +113,7 @@ func (s *Secured) SetQuota(user string, bytesPerSecond float64) {
 	s.t.Helper()
 	altered, err := s.Admin.AlterClientQuotas(s.t.Context(), []kadm.AlterClientQuotaEntry{{
 		Entity: kadm.ClientQuotaEntity{{Type: "user", Name: &user}},
-		Ops:    []kadm.AlterClientQuotaOp{{Key: "consumer_byte_rate", Value: bytesPerSecond}},
+		Ops:    []kadm.AlterClientQuotaOp{{Key: "consumer_byte_rate", Value: math.Round(bytesPerSecond)}},
 	}})
 	must(s.t, err)
 	must(s.t, altered[0].Err)
