@@ -85,6 +85,9 @@ func (s *subject) report() model.GroupReport {
 		Settings: map[model.Key]int64{}, SettingsAssumed: !s.consumer.Described, AssumesDefaults: s.conditional(),
 		Scope: s.scopeText(), Observed: s.observed, Advice: []model.Advice{}, Notes: slices.Clone(s.consumer.Notes),
 	}
+	if s.group.Status != model.StatusUnknown {
+		report.Status = s.group.Status.String()
+	}
 	for key, setting := range s.consumer.Settings {
 		if setting.Number.Known {
 			report.Settings[key] = setting.Number.Value

@@ -89,6 +89,9 @@ func (s *subject) observe() model.Observed {
 	if lag := s.lag(); lag.Known {
 		observed.LagOffsets = &model.Figure{Value: float64(lag.Value), Source: model.SourceGroup}
 	}
+	if age := s.group.Age; age.Known && !s.group.AgeIsLowerBound {
+		observed.LagSeconds = &model.Figure{Value: age.Value.Seconds(), Source: model.SourceGroup}
+	}
 	return observed
 }
 

@@ -36,6 +36,7 @@ type GroupReport struct {
 	Group       string  `json:"group"`
 	Verdict     Verdict `json:"verdict"`
 	State       string  `json:"state,omitempty"`
+	Status      string  `json:"status,omitempty"`
 	Members     int     `json:"members"`
 	Client      Client  `json:"client"`
 	ClientBasis string  `json:"client_basis,omitempty"`
@@ -105,6 +106,8 @@ type Observed struct {
 	CPUSecondsPerRecord *Figure `json:"cpu_seconds_per_record,omitempty"`
 	// LagOffsets is the whole group's.
 	LagOffsets *Figure `json:"lag_offsets,omitempty"`
+	// LagSeconds is the age of the group's oldest unread record; absent when only a lower bound is known.
+	LagSeconds *Figure `json:"lag_seconds,omitempty"`
 }
 
 // NotAssessed says what a rule lacked and how to supply it.

@@ -203,7 +203,6 @@ func TestRanking(t *testing.T) {
 			unassessed++
 		}
 	}
-	t.Logf("the first group: %+v", ranking.Groups[0].Current)
 	ranking.Groups, ranking.Notes = ranking.Groups[:groups][:12], nil
 	t.Logf("%d groups ranked in %.1f s, %d of them not assessed\n%s", groups, took.Seconds(), unassessed, report.Ranking(ranking))
 	for _, group := range ranking.Groups[:3] {

@@ -70,6 +70,9 @@ func (p *page) group(group *model.GroupReport) {
 		settings += " (the defaults; give --consumer-config, --pid or --set if they differ)"
 	}
 	p.Paragraph("  settings  ", settings)
+	if group.Status != "" && group.Status != model.StatusOK.String() {
+		p.Paragraph("  status    ", strings.ReplaceAll(group.Status, "_", " "))
+	}
 	if group.Scope != "" {
 		p.Paragraph("  covers    ", group.Scope)
 	}
@@ -128,6 +131,7 @@ func Figures(observed *model.Observed) []Figure {
 		{"process cores", observed.Cores, human.Number},
 		{"CPU/record", observed.CPUSecondsPerRecord, human.Seconds},
 		{"group lag", observed.LagOffsets, human.Number},
+		{"oldest uncommitted", observed.LagSeconds, human.Seconds},
 	} {
 		if f.figure != nil {
 			figures = append(figures, Figure{f.name, f.write(f.figure.Value), f.figure.Source})
