@@ -125,6 +125,9 @@ func TestAccuracy(t *testing.T) {
 			}
 		})
 	}
+	if len(rows) == 0 {
+		t.Fatal("no case ran")
+	}
 	slices.SortStableFunc(rows, func(a, b *accuracyRow) int { return strings.Compare(a.name, b.name) })
 	judgeAccuracy(t, rows)
 }

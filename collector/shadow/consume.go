@@ -184,9 +184,8 @@ func (s *session) deliver(sent time.Time, parts []logread.Part, progress *progre
 	if s.stopped || now.After(s.deadline) {
 		return false
 	}
-	bytes, records := 0, 0
+	bytes, records := wireSize(parts), 0
 	for _, part := range parts {
-		bytes += len(part.Data)
 		for batch := range progress.delivered(part) {
 			records += int(batch.Records())
 			recordWaits(s.meter, now, batch)
@@ -203,6 +202,22 @@ func (s *session) deliver(sent time.Time, parts []logread.Part, progress *progre
 		s.lastPoll, records = now, records-polled
 	}
 	return true
+}
+
+// wireSize is the size of the response that a client with a fetch session would
+// get, which lists only the partitions with data. The direct sources count that.
+func wireSize(parts []logread.Part) int {
+	const perResponse, perTopic, perPartition = 21, 18, 38
+	size, topic := perResponse, ""
+	for _, part := range parts {
+		if len(part.Data) == 0 {
+			continue
+		}
+		if size += perPartition + len(part.Data); part.Topic != topic {
+			size, topic = size+perTopic, part.Topic
+		}
+	}
+	return size
 }
 
 // recordWaits spreads a batch's records evenly between its first and largest

@@ -47,7 +47,7 @@ func TestSampleGivesTrueRatesAndATrialLeavesThemAlone(t *testing.T) {
 	if rate := observation.Rate(observation.Recent.Records).Value; rate < 70 || rate > 130 || observation.Source != model.SourceShadow || observation.ProcessingPerRecord.Known {
 		t.Errorf("%.0f records a second: %+v", rate, observation)
 	}
-	if size := observation.Recent.Bytes.Value / observation.Recent.Records.Value; size != 470 || observation.Histograms.RecordWait.Count != uint64(observation.Recent.Records.Value) {
+	if size := (observation.Recent.Bytes.Value - 77*observation.Recent.Fetches.Value) / observation.Recent.Records.Value; size < 469 || size > 470 || observation.Histograms.RecordWait.Count != uint64(observation.Recent.Records.Value) {
 		t.Errorf("%v stored bytes a record, %d waits", size, observation.Histograms.RecordWait.Count)
 	}
 	trial, err := source.Try(t.Context(), cluster, target, model.Change{model.FetchMinBytes: 20 * 470, model.MaxPollRecords: 8})
