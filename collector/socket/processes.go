@@ -64,7 +64,7 @@ func (p *processes) identify(connections []connection) map[uint32]holder {
 			tried[pid] = true
 			inodes, err := p.sockets(pid, wanted)
 			if err != nil {
-				if status, err := p.status(pid); err == nil && status.polltune() {
+				if status, err := p.status(pid); err == nil && status.polltune() && p.sharesNetwork(pid) {
 					closedPolltunes[status.uid] = true
 				}
 			}
@@ -118,6 +118,13 @@ func (p *processes) describe(pid int) holder {
 		broker:   bytes.Contains(arguments, []byte("\x00kafka.Kafka\x00")),
 		other:    p.pid != 0 && !p.descends(pid),
 	}
+}
+
+// sharesNetwork compares a file that each network namespace has one of, and that anyone may see.
+func (p *processes) sharesNetwork(pid int) bool {
+	ours, _ := os.Stat(p.path(p.self(), "net/dev"))
+	theirs, _ := os.Stat(p.path(pid, "net/dev"))
+	return os.SameFile(ours, theirs)
 }
 
 func (p *processes) descends(pid int) bool {

@@ -38,7 +38,8 @@ func TestRealCountsMatchTheClients(t *testing.T) {
 				t.Errorf("fetch connections %v, want 3", reading.Local)
 			}
 		})
-		java.Consume(testbed.Consumer{Group: "flaky", Topics: wide, Properties: via(cluster, testbed.Watched)})
+		cluster.Produce(traffic.Config{Topic: "copies", Rate: 200})
+		java.Consume(testbed.Consumer{Group: "flaky", Topics: []string{"copies"}, Properties: via(cluster, testbed.Watched)})
 		t.Run("reconnects behind a proxy", func(t *testing.T) {
 			time.Sleep(time.Second)
 			read, _ := unprivileged(t)
