@@ -171,8 +171,12 @@ func noticeFilter(remote ports) ([]bpf.RawInstruction, error) {
 	return bpf.Assemble(append(program, bpf.RetConstant{}))
 }
 
-// pause sleeps for less than the millisecond to which Go's timers round up.
+// pause can sleep for less than the millisecond to which Go's timers round up.
 func pause(d time.Duration) {
+	if d >= time.Millisecond { // cheaper: a blocked thread keeps the runtime's monitor awake
+		time.Sleep(d)
+		return
+	}
 	wait := unix.NsecToTimespec(d.Nanoseconds())
 	_ = unix.Nanosleep(&wait, nil) // an interrupted pause is only shorter
 }

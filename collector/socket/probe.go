@@ -9,6 +9,8 @@ import (
 const (
 	// Between two readings the prober wakes at most maxRounds times and makes at most maxLooks queries.
 	maxRounds, maxLooks = 500, 2000
+	// Once every connection has a fair sample, this fraction of the effort keeps it fresh.
+	fairSample, upkeep = 40, 7
 
 	// The rounds come in runs, spread so that they sample most of even the shortest interval.
 	roundsInRun, spread = 25, 4500 * time.Millisecond
@@ -58,6 +60,9 @@ func probe(k kernel, probed []*tracked, halt <-chan struct{}) {
 	seen := make([]counters, len(probed))
 	seenAt := make([]time.Time, len(probed))
 	gap, began, rounds := firstGap, time.Now(), min(maxRounds, maxLooks/len(probed))
+	if len(probed[0].sizes.bursts) >= fairSample {
+		rounds = max(roundsInRun, rounds/upkeep)
+	}
 	for round := range rounds {
 		if round%roundsInRun == 0 {
 			select {

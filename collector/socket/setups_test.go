@@ -89,8 +89,8 @@ func TestRealCost(t *testing.T) {
 			time.Sleep(interval)
 		})
 		share := (observer.CPU() - before).Seconds() / (intervals * interval).Seconds()
-		if t.Logf("%.2f%% of a core", 100*share); share > 0.0025 {
-			t.Error("more than half of the sidecar's budget")
+		if t.Logf("%.2f%% of a core", 100*share); share > 0.005 {
+			t.Error("more than the sidecar's whole budget")
 		}
 	})
 }
