@@ -34,7 +34,9 @@ func TestRealLingerTable(t *testing.T) {
 			cluster := testbed.Start(t, testbed.Options{Brokers: brokers})
 			java := warmProducers(cluster, 12*time.Second)
 			for _, c := range cases {
-				checkLinger(t, cluster, java, c, 6*time.Second)
+				if err := checkLinger(t, cluster, java, c, 6*time.Second); err != nil {
+					t.Error(err)
+				}
 			}
 		})
 	}
@@ -61,7 +63,7 @@ func TestRealReplicationFindings(t *testing.T) {
 	lax := under("durable", "lax")
 	requireAsides(t, lax, "reliability/min-isr")
 	_, arguments, _ := strings.Cut(strings.ReplaceAll(lax.Asides()[0].Paste, "\\\n", ""), `"$BROKERS"`)
-	cluster.Tool("kafka.admin.ConfigCommand", strings.Fields(arguments)...)
+	cluster.Tool("org.apache.kafka.tools.ConfigCommand", strings.Fields(arguments)...)
 	requireAsides(t, under("durable", "lax"), "")
 
 	cluster.Brokers[2].Stop()
