@@ -192,6 +192,9 @@ func TestTinyBatchesComeAfterTheFetchAdviceAndStayOutOfItsBlock(t *testing.T) {
 	if want := (model.Change{model.Linger: 10, model.BatchSize: 65536}); !maps.Equal(advice.Set, want) || advice.For != "producer" || *advice.Batching.Producers[0].ID != 1 {
 		t.Errorf("%+v", advice)
 	}
+	if advice.Confidence != model.Low || !strings.Contains(advice.Summary, "asynchronous") {
+		t.Errorf("a producer that may wait for each send got %+v", advice)
+	}
 	if report.Advice[0].Rule != fetchSmallID || len(report.Set) != 2 || strings.Contains(report.Paste, "linger") {
 		t.Errorf("the group's block is %q", report.Paste)
 	}

@@ -29,6 +29,8 @@ type lingerOption struct {
 	meanBytes float64
 	producers int
 	anonymous bool
+	// oneByOne is set if some producer never put two records in a batch, as when it waits for each send.
+	oneByOne bool
 }
 
 func (o *lingerOption) saved() float64 {
@@ -80,6 +82,7 @@ func replayLinger(topic *topicView, producers []*linger.Producer, setting linger
 		}
 		all.Span, all.Batches, all.Records, all.Bytes = p.Span, all.Batches+p.Batches, all.Records+p.Records, all.Bytes+p.Bytes
 		sum.Batches, sum.Wait = sum.Batches+result.Batches, sum.Wait+result.Wait
+		option.oneByOne = option.oneByOne || p.Records == p.Batches
 		one := model.ProducerBatching{ID: new(p.ID), BatchFigures: figures(p, result)}
 		if p.ID == model.NoProducer {
 			one.ID, option.anonymous = nil, true
@@ -151,7 +154,7 @@ func lingerAdvice(topic *topicView, option *lingerOption, fetchWait time.Duratio
 	b, millis := &option.batching, option.setting.Linger.Milliseconds()
 	advice := model.Advice{
 		Severity: model.Info, Confidence: model.Medium, For: forProducer, Batching: b,
-		Set: model.Change{model.Linger: millis}, Paste: fmt.Sprintf("%s=%d", model.Linger, millis),
+		Set: model.Change{model.Linger: millis}, Paste: fmt.Sprintf("# only where sends are asynchronous\n%s=%d", model.Linger, millis),
 		Summary: fmt.Sprintf("Producers send topic %s %s tiny batches a second. A linger would take them from %s to %s records each, and so to %s a second.",
 			topic.label, human.Number(b.BatchesPerSecondNow), human.Number(b.RecordsPerBatchNow), human.Number(b.RecordsPerBatch), human.Number(b.BatchesPerSecond)),
 		Price: fmt.Sprintf("Records wait up to %d ms longer, for every consumer. Not for a producer that waits for each send: it would manage %d a second.", millis, 1000/millis),
@@ -168,7 +171,10 @@ func lingerAdvice(topic *topicView, option *lingerOption, fetchWait time.Duratio
 	if option.anonymous {
 		advice.Summary += " Those without a producer id are counted as one; if they are many, each gains less."
 	}
-	if option.anonymous || topic.trace.Clock != model.CheckedTimestamps {
+	if option.oneByOne {
+		advice.Summary += " A producer sends strictly one record at a time, so first check that sends are asynchronous."
+	}
+	if option.anonymous || option.oneByOne || topic.trace.Clock != model.CheckedTimestamps {
 		advice.Confidence = model.Low
 	}
 	return advice
