@@ -41,7 +41,7 @@ func startBrowser(t *testing.T) *browser {
 	must(t, err)
 	must(t, replies.SetReadDeadline(time.Now().Add(3*time.Minute)))
 	args := strings.Fields(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-		--disable-component-update --disable-sync --remote-debugging-pipe`)
+		--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe`)
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}

@@ -86,6 +86,9 @@ func TestALargeClusterGetsAShortRankingWhoseLinksWork(t *testing.T) {
 	if found := mainOf(t, server, "/?search=+BILLING-09999"); strings.Count(found, "<bdi>") != 1 || !strings.Contains(found, "billing-09999") {
 		t.Errorf("the search gave:\n%s", found)
 	}
+	if found := mainOf(t, server, "/?verdict=change"); strings.Count(found, "<bdi>") != 2 || !strings.Contains(found, "not worth a deploy: 9998") {
+		t.Errorf("the verdict's link gave:\n%s", found)
+	}
 	if response := get(server, "/?group=%3Cb%3Egone"); response.Code != http.StatusNotFound || !strings.Contains(response.Body.String(), "&lt;b&gt;gone") {
 		t.Errorf("an unknown group gave %d", response.Code)
 	}

@@ -27,10 +27,11 @@ type status struct {
 	Chosen  string
 	Missing bool
 
-	Ranked  bool
 	Search  string
 	Matches int
-	Ranking []*model.GroupReport
+	// Verdicts counts the groups by verdict, so that none that needs a look is lost below the ranking's end.
+	Verdicts map[model.Verdict]int
+	Ranking  []*model.GroupReport
 	// Assumes is set when a saving in the ranking rests on default settings.
 	Assumes bool
 }
@@ -49,7 +50,7 @@ func newStatus(latest *model.Report, query url.Values) *status {
 			s.show(&latest.Groups[at])
 		}
 	case len(latest.Groups) > mostInFull:
-		s.rank(strings.TrimSpace(query.Get("search")))
+		s.rank(strings.TrimSpace(query.Get("search")), model.Verdict(query.Get("verdict")))
 	default:
 		for i := range latest.Groups {
 			s.show(&latest.Groups[i])
@@ -58,12 +59,13 @@ func newStatus(latest *model.Report, query url.Values) *status {
 	return s
 }
 
-func (s *status) rank(search string) {
-	s.Ranked, s.Search = true, search
+func (s *status) rank(search string, verdict model.Verdict) {
+	s.Search, s.Verdicts = search, map[model.Verdict]int{}
 	wanted := strings.ToLower(search)
 	for i := range s.Groups {
 		group := &s.Groups[i]
-		if !strings.Contains(strings.ToLower(group.Group), wanted) {
+		s.Verdicts[group.Verdict]++
+		if verdict != "" && group.Verdict != verdict || !strings.Contains(strings.ToLower(group.Group), wanted) {
 			continue
 		}
 		if s.Matches++; s.Matches <= longestRanking {
