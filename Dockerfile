@@ -5,7 +5,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETOS TARGETARCH VERSION
+ARG TARGETOS
+ARG TARGETARCH
+ARG VERSION
 # Only the sidecar: polltune-bench writes to a cluster, and has no place beside an application.
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
     -ldflags "-s -w -X github.com/prometheus/common/version.Version=$VERSION" -o /out/polltune ./cmd/polltune

@@ -17,7 +17,7 @@ var length = flag.Duration("length", 200*time.Second, "how long to measure")
 // At the default interval and with the rules as shipped: the recorded rates, and what a sidecar needs.
 func TestLongRecordedRatesAndResources(t *testing.T) {
 	r := newRig(t, 2000)
-	r.addPod("java-default", "plain", "java", nil)
+	r.addPod("java-default", "orders", "java", nil)
 	r.addPod("java-tuned", "tuned", "java", tuned())
 	r.addPod("spring-tuned", "shop", "spring", tuned())
 	r.monitor(15*time.Second, read(t, "alerts/rules.yaml"))

@@ -37,6 +37,7 @@ type rig struct {
 
 type pod struct {
 	name, group, address string
+	dir                  string
 	consumer             *testbed.Oracle
 	flags                []string
 	sidecar              *testbed.Process
@@ -56,16 +57,17 @@ func tuned() testbed.Properties {
 }
 
 func (r *rig) addPod(name, group, client string, settings testbed.Properties) *pod {
-	// All pods have one address here, so the client id tells them apart. The long session keeps a frozen member in its group.
+	// The long session keeps a frozen member in its group.
 	settings = settings.With(testbed.Properties{
-		"bootstrap.servers": r.cluster.Bootstrap(), "group.id": group, "client.id": name, "max.poll.records": "500",
+		"bootstrap.servers": r.cluster.Bootstrap(), "group.id": group, "max.poll.records": "500",
 		"heartbeat.interval.ms": "1000", "session.timeout.ms": "300000",
 	})
-	file := testbed.WriteFile(r.t, filepath.Join(r.t.TempDir(), "consumer.properties"), settings.String())
-	p := &pod{name: name, group: group, flags: []string{"--consumer-config", file, "--client", client}}
+	p := &pod{name: name, group: group, dir: r.t.TempDir(), flags: []string{"--consumer-config", "consumer.properties", "--client", client, "--group", group}}
+	testbed.WriteFile(r.t, filepath.Join(p.dir, "consumer.properties"), settings.String())
 	consumer := testbed.Consumer{Group: group, Topics: []string{topic}, Properties: settings}
 	if client == "spring" {
-		spring := r.cluster.Spring(consumer, testbed.Launch{JVMArgs: []string{"-XX:TieredStopAtLevel=1"}})
+		// All pods have one address here, so the client id tells them apart.
+		spring := r.cluster.Spring(consumer, testbed.Launch{JVMArgs: []string{"-XX:TieredStopAtLevel=1", "-Dspring.kafka.consumer.client-id=" + name}})
 		p.consumer, p.flags = spring.Oracle, append(p.flags, "--app-metrics-url", spring.MetricsURL)
 	} else {
 		p.consumer = r.cluster.Java(consumer, testbed.Launch{})
@@ -82,7 +84,9 @@ func (r *rig) monitor(interval time.Duration, rules string) {
 	config := fmt.Sprintf("global: {scrape_interval: %[1]s, evaluation_interval: %[1]s}\nrule_files: [rules.yaml]\nscrape_configs:\n- job_name: polltune\n  static_configs:\n", interval)
 	for _, p := range r.pods {
 		p.address = testbed.FreeAddr(r.t, "127.0.0.1")
-		p.sidecar = testbed.StartProcess(r.t, exec.Command(r.binary, append([]string{"run", "--interval", interval.String(), "--web.listen-address", p.address}, p.flags...)...))
+		run := exec.Command(r.binary, append([]string{"run", "--interval", interval.String(), "--web.listen-address", p.address}, p.flags...)...)
+		run.Dir = p.dir
+		p.sidecar = testbed.StartProcess(r.t, run)
 		config += fmt.Sprintf("  - {targets: [%q], labels: {instance: %s}}\n", p.address, p.name)
 	}
 	address := testbed.FreeAddr(r.t, "127.0.0.1")

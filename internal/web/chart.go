@@ -31,8 +31,10 @@ type chartPoint struct {
 	report.Point
 	position
 	Minimum, Wait string
-	// Labelled is set where the label has room, and Leftwards where it would leave the plot on the right.
-	Labelled, Leftwards bool
+	// Labelled is set where the label has room. It lies above the point and to its right, where a
+	// falling curve is not; near the right edge it is centred on Centre instead.
+	Labelled bool
+	Centre   percent
 }
 
 type segment struct{ From, To position }
@@ -59,13 +61,21 @@ func newChart(curve []report.Point, budget float64) *chart {
 	for _, point := range curve {
 		at := position{x.place(point.Predicted.AddedWaitP99Seconds), 100 - y.place(point.Predicted.FetchesPerSecond)}
 		c.Points = append(c.Points, chartPoint{
-			Point: point, position: at, Labelled: point.Mark != "", Leftwards: at.X > 60,
+			Point: point, position: at, Labelled: point.Mark != "", Centre: centre(at.X),
 			Minimum: human.Bytes(float64(point.Set[model.FetchMinBytes])), Wait: human.Seconds(float64(point.Set[model.FetchMaxWait]) / 1000),
 		})
 	}
 	c.join()
 	c.label()
 	return c
+}
+
+func centre(x percent) percent {
+	const nearEdge, furthest = 65, 86
+	if x < nearEdge {
+		return 0
+	}
+	return min(x, furthest)
 }
 
 // join draws the curve from left to right. The present setting may have
@@ -96,8 +106,8 @@ func (p *chartPoint) labelSpan() (from, to percent) {
 	if p.Mark != "" {
 		width = 42
 	}
-	if p.Leftwards {
-		return p.X - width, p.X
+	if p.Centre > 0 {
+		return p.Centre - width/2, p.Centre + width/2
 	}
 	return p.X, p.X + width
 }

@@ -51,7 +51,7 @@ func TestShardsAreSeparateDeploymentsUnderOneMonitor(t *testing.T) {
 		t.Fatalf("%d deployments", len(deployments))
 	}
 	for i, deployment := range deployments {
-		want := fmt.Sprintf("--brokers=a:9092,b:9092 --consumer-config=/etc/polltune/client.properties --shard=%d/3 --interval=30s", i+1)
+		want := fmt.Sprintf("--brokers=a:9092,b:9092 --kafka-config=/etc/polltune/client.properties --shard=%d/3 --interval=30s", i+1)
 		if args := strings.Join(checkDeployment(t, deployment, monitor).Args, " "); !strings.HasSuffix(args, want) {
 			t.Errorf("%s runs %s", deployment.Name, args)
 		}

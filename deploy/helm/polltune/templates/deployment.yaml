@@ -53,7 +53,7 @@ spec:
             - {{ print "--brokers=" (join "," .) | quote }}
             {{- end }}
             {{- if .Values.clientSettings.secretName }}
-            - {{ print "--consumer-config=/etc/polltune/" .Values.clientSettings.key | quote }}
+            - {{ print "--kafka-config=/etc/polltune/" .Values.clientSettings.key | quote }}
             {{- end }}
             {{- if gt $shards 1 }}
             - --shard={{ $shard }}/{{ $shards }}
