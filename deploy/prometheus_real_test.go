@@ -44,8 +44,9 @@ func TestRealPrometheusScrapesTwoSidecars(t *testing.T) {
 		t.Errorf("two sidecars raised %v", alerts)
 	}
 
-	// A rate needs the shadow's second sample, a minute after its first.
-	r.await(`instance:polltune_fetches:rate5m{instance="canary", source="shadow"} and instance:polltune_records:rate5m`)
+	// A rate needs the shadow's second sample, a minute after its first. At default settings
+	// that is too few fetches to hold to 15%, so only the long test compares those.
+	r.await(`instance:polltune_fetches:rate5m{instance="canary", source="shadow"}`)
 	r.checkRates(canary, "shadow", canary.consumer.Read(), "fetches", "fetched_bytes", "records")
 
 	r.checkLagIsCountedOnce()

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -147,22 +148,18 @@ func (r *rig) await(expr string) {
 	})
 }
 
-// rateWindow is that of the recording rules.
-const rateWindow = 5 * time.Minute
-
-// checkRates holds a source's recorded rates to within 15% of what the consumer counted itself.
+// checkRates holds a source's rates to within 15% of what the consumer counted itself.
+// It evaluates each recording rule over the consumer's window, since a run is shorter than the rule's.
 func (r *rig) checkRates(p *pod, source string, own testbed.Stats, figures ...string) {
 	r.t.Helper()
 	counts := map[string]int64{"fetches": own.Fetches, "fetched_bytes": own.FetchBytes, "records": own.Records}
+	all := rules(r.t)
 	var results []string
 	for _, figure := range figures {
-		matchers := fmt.Sprintf(`{instance=%q, source=%q}`, p.name, source)
-		got, want := r.value("instance:polltune_"+figure+":rate5m"+matchers), float64(counts[figure])/own.Window.Seconds()
-		if source != "shadow" {
-			// rate() spreads a young series over its whole window. The shadow's division cancels that.
-			age := r.value("timestamp(polltune_" + figure + "_total" + matchers + ") - min_over_time(timestamp(polltune_" + figure + "_total" + matchers + ")[1h:1s])")
-			got *= max(1, rateWindow.Seconds()/age)
-		}
+		recording := all[slices.IndexFunc(all, func(x rule) bool { return x.Record == "instance:polltune_"+figure+":rate5m" })]
+		got := r.value(fmt.Sprintf(`(%s) and polltune_%s_total{instance=%q, source=%q}`,
+			strings.ReplaceAll(recording.Expr, "[5m]", fmt.Sprintf("[%dms]", own.Window.Milliseconds())), figure, p.name, source))
+		want := float64(counts[figure]) / own.Window.Seconds()
 		off := got/want - 1
 		results = append(results, fmt.Sprintf("%s %.0f/s against %.0f (%+.1f%%)", figure, got, want, 100*off))
 		if !(math.Abs(off) <= 0.15) {
