@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -42,8 +43,10 @@ func TestOddGroupNamesStayTextInEveryOutput(t *testing.T) {
 		execute(&environment{ctx: ctx, stderr: readable}, append([]string{"run", "--web.listen-address", "127.0.0.1:0", "--interval", "200ms", "--log.format", "text"}, flags...))
 	})
 	terminal := polltune(t, append([]string{"advise", "--for", "1s"}, flags...)...)
-	sidecar.await("advice for each group", func() bool { return len(loggedGroups(t, sidecar.log.String())) == len(names) })
-	sidecar.await("readable advice", func() bool { return strings.Count(readable.String(), "fetch/small") >= len(names) })
+	sidecar.await("a log line for each group", func() bool { return len(loggedGroups(t, sidecar.log.String())) == len(names) })
+	sidecar.await("readable lines", func() bool {
+		return !slices.ContainsFunc([]string{"<script>", "caf", "[31m"}, func(part string) bool { return !strings.Contains(readable.String(), part) })
+	})
 
 	page, logged, labelled := sidecar.get("/"), loggedGroups(t, sidecar.log.String()), exportedGroups(t, sidecar.get("/metrics"))
 	for _, name := range names {
@@ -92,18 +95,22 @@ func chattyGroups(t *testing.T, groups []string) string {
 			t.Fatal(err)
 		}
 	}
+	// The trace needs some history to give a verdict.
+	for producer.Delivered() < 300 {
+		time.Sleep(10 * time.Millisecond)
+	}
 	return cluster.ListenAddrs()[0]
 }
 
-// loggedGroups returns the groups that have advice in a JSON log.
+// loggedGroups returns the groups that a JSON log names.
 func loggedGroups(t *testing.T, log string) map[string]bool {
 	groups := map[string]bool{}
 	for line := range strings.Lines(log) {
-		var entry struct{ Msg, Group string }
+		var entry struct{ Group string }
 		if err := json.Unmarshal([]byte(line), &entry); err != nil {
 			t.Fatalf("%v in the log line %q", err, line)
 		}
-		if entry.Msg == "advice" {
+		if entry.Group != "" {
 			groups[entry.Group] = true
 		}
 	}
@@ -116,7 +123,7 @@ func exportedGroups(t *testing.T, scrape string) (groups []string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, metric := range families["polltune_advice"].GetMetric() {
+	for _, metric := range families["polltune_group_up"].GetMetric() {
 		for _, label := range metric.GetLabel() {
 			if label.GetName() == "group" {
 				groups = append(groups, label.GetValue())
