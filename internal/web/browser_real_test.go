@@ -64,7 +64,7 @@ func checkLayouts(b *browser, server *Server, url string) {
 	ranking.Groups[2].Group = long
 	for state, report := range map[string]*model.Report{
 		"advice": reportOf(chatty("orders")), "odd-names": reportOf(chatty(hostileName), chatty(long), chatty("caf\xe9\u202e")),
-		"ranking": ranking, "warming-up": warmingUp(), "kafka-down": kafkaDown(),
+		"ranking": ranking, "asides": wellTunedBehind(), "warming-up": warmingUp(), "kafka-down": kafkaDown(),
 	} {
 		server.Publish(report)
 		b.open(url)

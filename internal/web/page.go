@@ -48,6 +48,7 @@ func newPage() *page {
 			"count":      human.Count,
 			"cores":      func(r model.Range) string { return human.Number(r.Low) + " to " + human.Number(r.High) },
 			"waiting":    func(health model.Health) bool { return health.Why == model.NotSampledYet },
+			"trouble":    trouble,
 			"purpose":    purpose,
 			"figures":    report.Figures,
 			"change":     report.Change,
@@ -69,6 +70,14 @@ func printableLines(block string) string {
 		lines[i] = model.Printable(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// trouble words a group's status, unless all is well.
+func trouble(status string) string {
+	if status == model.StatusOK.String() {
+		return ""
+	}
+	return strings.ReplaceAll(status, "_", " ")
 }
 
 func purpose(source model.Source) string {

@@ -42,6 +42,7 @@ func TestThePageSaysWhatStateItIsIn(t *testing.T) {
 		"warming up": {serving(warmingUp()), []string{"Warming up", "waiting", "Assumed"}, []string{"<svg", "Copy"}},
 		"Kafka down": {serving(kafkaDown()), []string{"Kafka cannot be read", "refuses connections", "last worked 2026-03-01 11:00:00 UTC"}, []string{"0 members"}},
 		"pod total":  {serving(pod), []string{"Nothing to change", "All consumers here", "<b>77</b>", "The file is missing."}, nil},
+		"asides":     {serving(wellTunedBehind()), []string{"Nothing to change", "falling behind", "Beyond the fetch", "For the producer", "linger.ms=10</pre>"}, nil},
 		"advice": {
 			serving(reportOf(chatty("orders"))),
 			[]string{"<b>1,400</b>", "not the application's", "fetch/small", "now: 1 B", "advised: 32 KiB", "fetch-min-size: 32768", "connection refused"},

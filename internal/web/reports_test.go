@@ -69,6 +69,17 @@ func manyGroups(count int) *model.Report {
 	return report
 }
 
+// wellTunedBehind has nothing to tune, but a finding for its producer.
+func wellTunedBehind() *model.Report {
+	return reportOf(model.GroupReport{
+		Group: "orders", Verdict: model.VerdictNoChange, Status: model.StatusFallingBehind.String(), Client: model.Java,
+		Advice: []model.Advice{{
+			Rule: "producer/tiny-batches", Severity: model.Info, Confidence: model.High, Aside: true,
+			Summary: "Each batch holds one record.", For: "producer", Set: model.Change{"linger.ms": 10}, Paste: "linger.ms=10",
+		}},
+	})
+}
+
 func kafkaDown() *model.Report {
 	report := reportOf(model.GroupReport{Group: "orders", Verdict: model.VerdictUnknown, Client: model.Java})
 	report.Sources[0] = model.Health{Source: model.SourceGroup, Why: "kafka:9092 refuses connections", LastSuccess: report.At.Add(-time.Hour)}

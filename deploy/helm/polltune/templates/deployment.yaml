@@ -31,8 +31,6 @@ spec:
         {{- end }}
     spec:
       automountServiceAccountToken: false
-      # A Service named polltune would otherwise add POLLTUNE_* variables of its own.
-      enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
