@@ -51,7 +51,7 @@ spec:
           resources:
             requests:
               cpu: 5m
-              memory: 32Mi
+              memory: 40Mi
             limits:
               memory: 128Mi
           volumeMounts:
