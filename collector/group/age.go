@@ -43,6 +43,10 @@ type recordTime struct {
 
 const noTimestamp = -1
 
+func newSearch(from int64, now moment) recordTime {
+	return recordTime{from: from, next: from, expires: now + recheckAfter}
+}
+
 func (r *recordTime) covers(position int64) bool {
 	return r.expires != 0 && r.from <= position && position <= r.next
 }
@@ -79,24 +83,18 @@ type search struct {
 	local  bool
 	// pastStable is set for a consumer that reads into open transactions.
 	pastStable bool
+	// recheck is set while an old answer stands, which it does until its turn comes.
+	recheck bool
 }
 
-func (w *search) done() bool { return w.record.timestamp != 0 || w.record.next >= w.end }
+func (w *search) done() bool {
+	return !w.recheck && (w.record.timestamp != 0 || w.record.next >= w.end)
+}
 
 // readTimestamps fetches the oldest unread records that are not cached, the worst lag first, as far as the budget goes.
 func (s *Source) readTimestamps(ctx context.Context, r *round, cluster *model.Cluster, readings []*reading, now instant) {
-	searches := wantedTimestamps(readings, now.moment)
-	slices.SortFunc(searches, func(a, b search) int {
-		switch {
-		case a.waited != b.waited:
-			return cmp.Compare(b.waited, a.waited)
-		case a.local && !b.local:
-			return -1
-		case b.local && !a.local:
-			return 1
-		}
-		return cmp.Compare(b.unread, a.unread)
-	})
+	_, bytes := s.options.Reader.Available()
+	searches := wantedTimestamps(readings, now.moment, int(min(bytes, maxPasses*fetchBytes*int64(len(r.brokers)))/leastReadSize))
 	reader := timestampReader{source: s, round: r, cluster: cluster, now: now, failed: map[int32]bool{}}
 	for pass := 0; pass < maxPasses && len(searches) > 0 && reader.pass(ctx, searches); pass++ {
 		searches = slices.DeleteFunc(searches, func(w search) bool { return w.done() || w.log.unreadableUntil > now.moment })
@@ -108,7 +106,29 @@ func (s *Source) readTimestamps(ctx context.Context, r *round, cluster *model.Cl
 	}
 }
 
-func wantedTimestamps(readings []*reading, now moment) (searches []search) {
+// compareNeed puts first the longest wait, then the local members' partitions, then the largest lag.
+func compareNeed(a, b search) int {
+	switch {
+	case a.waited != b.waited:
+		return cmp.Compare(b.waited, a.waited)
+	case a.local && !b.local:
+		return -1
+	case b.local && !a.local:
+		return 1
+	}
+	return cmp.Compare(b.unread, a.unread)
+}
+
+// wantedTimestamps returns the neediest searches in order, up to most.
+func wantedTimestamps(readings []*reading, now moment, most int) (searches []search) {
+	if most == 0 {
+		return nil
+	}
+	trimmed := false
+	trim := func() {
+		slices.SortFunc(searches, compareNeed)
+		searches, trimmed = searches[:min(len(searches), most)], true
+	}
 	for _, g := range readings {
 		if g.Problem != "" {
 			continue
@@ -127,16 +147,27 @@ func wantedTimestamps(readings []*reading, now moment) (searches []search) {
 			}
 			log := past.state()
 			position, held := row.Position(log).Value, row.Held(log).Value
-			if !past.record.covers(position) || past.record.expires < now {
-				past.record = recordTime{from: position, next: position, expires: now + recheckAfter}
+			if !past.record.covers(position) {
+				past.record = newSearch(position, now)
 			}
 			w := search{progress: past, end: log.End.Value - held, unread: row.Lag.Value - held, pastStable: position > log.Stable.Or(-1)}
-			if !w.done() {
+			switch {
+			case !w.done():
 				w.waited, w.local = past.waited(position), row.Owner.Known && local[g.Members[row.Owner.Value].ID]
-				searches = append(searches, w)
+			case past.record.timestamp != 0 && past.record.expires < now:
+				w.recheck, w.waited = true, -1 // after all that have no answer yet
+			default:
+				continue
+			}
+			if trimmed && compareNeed(w, searches[most-1]) >= 0 {
+				continue
+			}
+			if searches = append(searches, w); len(searches) == 2*most {
+				trim()
 			}
 		}
 	}
+	trim()
 	return searches
 }
 
@@ -243,8 +274,17 @@ func (t *timestampReader) use(part logread.Part, searches []*search) {
 	}
 	asked, from := cmp.Or(lead.history().readSize, lead.log.readSize, leastReadSize), lead.record.next
 	for _, w := range searches {
-		if w.record.next >= from && !t.decoder.tired() {
-			t.scan(w, part)
+		if w.record.next < from || t.decoder.tired() {
+			continue
+		}
+		old := w.record
+		if w.recheck {
+			w.record.timestamp, w.record.expires = 0, t.now.moment+recheckAfter
+		}
+		if t.scan(w, part); w.recheck && w.record.timestamp == 0 && w.record.next == old.next {
+			w.record = old // the data did not reach it
+		} else {
+			w.recheck = false
 		}
 	}
 	size := min(4*asked, fetchBytes) // the batch did not fit, or a run of aborted ones went past the limit
@@ -297,5 +337,5 @@ func (t *timestampReader) scan(w *search, part logread.Part) {
 }
 
 func (w *search) giveUp(now moment) {
-	w.record.timestamp, w.record.expires = noTimestamp, now+retryAfter
+	w.record.timestamp, w.record.expires, w.recheck = noTimestamp, now+retryAfter, false
 }

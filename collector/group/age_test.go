@@ -18,15 +18,13 @@ import (
 )
 
 func TestAgeIsTheRecordsOwnInTheMiddleOfACompressedBatch(t *testing.T) {
-	w := newWorld(t)
-	checkCodecs(t, w)
+	checkCodecs(t, newWorld(t, kfake.SeedTopics(1, "none", "gzip", "snappy", "lz4", "zstd")))
 }
 
 func checkCodecs(t *testing.T, w *world) {
 	for name, codec := range map[string]kgo.CompressionCodec{
 		"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 	} {
-		w.topic(name, 1)
 		producer := w.client(kgo.ProducerBatchCompression(codec), kgo.ManualFlushing(), kgo.MetadataMinAge(10*time.Millisecond))
 		for minutes := 100; minutes > 0; minutes-- {
 			record := &kgo.Record{Topic: name, Timestamp: w.now.Add(-time.Duration(minutes) * time.Minute), Value: bytes.Repeat([]byte(name), 100)}
@@ -58,6 +56,17 @@ func TestACompactedTopicsAgeIsThatOfTheNextSurvivor(t *testing.T) {
 	g := w.group(0, w.readingSource(Options{}))
 	is(t, "lag", g.Lag, 999)
 	w.about("age", g.Age, 500*time.Minute)
+}
+
+func TestACachedRecordThatCompactionRemovesIsReplaced(t *testing.T) {
+	w := newWorld(t)
+	must(t, w.fake.CreateTopic("t", 1, map[string]string{"cleanup.policy": "compact"}))
+	w.writeForCompaction("t")
+	w.commit("g", "t", 1)
+	source := w.readingSource(Options{})
+	w.about("age before", w.group(0, source).Age, 999*time.Minute)
+	w.fake.Compact()
+	w.about("age after", w.group(recheckAfter+time.Minute, source).Age, 501*time.Minute+recheckAfter)
 }
 
 // writeForCompaction writes a record a minute, of which compaction leaves offsets 0, 500 and 999.

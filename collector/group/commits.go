@@ -103,6 +103,9 @@ func committed(answers []kmsg.OffsetFetchResponseGroupTopic, topics Filter) []mo
 	}
 	rows := make([]model.GroupPartition, 0, count)
 	for _, t := range answers {
+		slices.SortFunc(t.Partitions, func(a, b kmsg.OffsetFetchResponseGroupTopicPartition) int {
+			return cmp.Compare(a.Partition, b.Partition)
+		})
 		for i := range t.Partitions {
 			p := &t.Partitions[i]
 			rows = appendCommit(rows, t.Topic, p.Partition, p.Offset, p.ErrorCode)

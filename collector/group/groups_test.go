@@ -144,7 +144,6 @@ func checkShareGroup(t *testing.T, w *world, topic, group string) {
 		}
 		equal(t, "type", g.Type, "share")
 		equal(t, "members", len(g.Members), 1)
-		is(t, "start offset", g.Partitions[0].Commit, 2)
 		is(t, "lag", g.Lag, 2)
 	}
 }

@@ -60,7 +60,11 @@ func (s *Source) readLogs(ctx context.Context, r *round, readings []*reading) er
 	}
 
 	logs := make(map[string]*topicHistory, len(response.Topics))
-	var all []logRef
+	partitions := 0
+	for _, t := range response.Topics {
+		partitions += len(t.Partitions)
+	}
+	all := make([]logRef, 0, partitions)
 	for _, t := range response.Topics {
 		name, err := text(t.Topic), kerr.ErrorForCode(t.ErrorCode)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) || errors.Is(err, kerr.InvalidTopicException) || !s.options.TopicFilter.passes(name) || logs[name] != nil {
@@ -79,7 +83,6 @@ func (s *Source) readLogs(ctx context.Context, r *round, readings []*reading) er
 			r.warn(fmt.Sprintf("no lag for topic %q: %v", name, err))
 		default:
 			log.describe(t.Partitions)
-			all = slices.Grow(all, len(t.Partitions))
 			for i := range log.topic.Partitions {
 				all = append(all, logRef{log, int32(i)})
 			}
@@ -112,7 +115,7 @@ func readOffsets(ctx context.Context, r *round, pending []logRef) {
 		if attempt > 0 && !followLeaders(ctx, r, pending) {
 			break
 		}
-		eachBroker(byLeader(pending), func(broker int32, refs []logRef) {
+		eachBroker(byLeader(pending, len(r.brokers)), func(broker int32, refs []logRef) {
 			if err := readLeader(ctx, r, broker, refs); err != nil {
 				mu.Lock()
 				defer mu.Unlock()
@@ -130,11 +133,15 @@ func readOffsets(ctx context.Context, r *round, pending []logRef) {
 	}
 }
 
-func byLeader(refs []logRef) map[int32][]logRef {
+func byLeader(refs []logRef, brokers int) map[int32][]logRef {
 	work := map[int32][]logRef{}
 	for _, ref := range refs {
 		if leader := ref.state().Leader; leader != model.NoLeader {
-			work[leader] = append(work[leader], ref)
+			share := work[leader]
+			if share == nil {
+				share = make([]logRef, 0, len(refs)/max(1, brokers)+8)
+			}
+			work[leader] = append(share, ref)
 		}
 	}
 	return work

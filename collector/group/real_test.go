@@ -21,8 +21,10 @@ import (
 
 // TestRealLag shares one broker among the cases whose answer depends on the broker.
 func TestRealLag(t *testing.T) {
-	cluster := testbed.Start(t, testbed.Options{Properties: testbed.Properties{"log.cleaner.backoff.ms": "200"}})
-	cluster.CreateTopics([]string{"retained", "marked", "plain", "open", "modern", "shared", "odd"}, 1, nil)
+	cluster := testbed.Start(t, testbed.Options{Properties: testbed.Properties{
+		"log.cleaner.backoff.ms": "200", "log.message.timestamp.after.max.ms": "86400000", // the tests' clock runs ahead
+	}})
+	cluster.CreateTopics([]string{"retained", "marked", "plain", "open", "modern", "shared", "odd", "none", "gzip", "snappy", "lz4", "zstd"}, 1, nil)
 	for name, check := range map[string]func(*testing.T, *world){
 		"equals the consumer-groups tool":   func(t *testing.T, w *world) { checkAgainstTool(t, w, cluster) },
 		"leaves out what retention removed": func(t *testing.T, w *world) { checkRetention(t, w, "retained", "retained") },

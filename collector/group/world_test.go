@@ -74,12 +74,6 @@ func (w *world) readingSource(options Options, client ...kgo.Opt) *Source {
 	return w.source(options, client...)
 }
 
-func (w *world) topic(name string, partitions int32) {
-	w.t.Helper()
-	_, err := w.admin.CreateTopic(w.t.Context(), partitions, 1, nil, name)
-	must(w.t, err)
-}
-
 // produce writes records stamped with the world's time.
 func (w *world) produce(topic string, partition int32, count int) {
 	w.t.Helper()

@@ -16,6 +16,9 @@ type line struct{ prefix, name, value string }
 // Paste returns one block that makes the change, in the shape of the consumer's
 // own configuration and at keys that win over it. It leaves out keys that the client lacks.
 func Paste(consumer model.Consumer, change model.Change) string {
+	if len(change) == 0 {
+		return ""
+	}
 	keys := slices.DeleteFunc(ordered(change), func(key model.Key) bool {
 		_, ok := Lookup(consumer.Client, key)
 		return !ok

@@ -39,9 +39,9 @@ func (e *Engine) collectGroups(ctx context.Context, timeout time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	began := time.Now()
+	e.cluster = nil // so that two need not fit in memory
 	cluster, err := e.group.Collect(ctx, e.now())
 	if err != nil {
-		e.cluster = nil
 		e.setHealth(model.SourceGroup, e.Kafka.Access.Explain(err, began), "")
 		return
 	}

@@ -48,8 +48,12 @@ func writePartitions(w *writer, topics []topicView, owners bool) {
 			w.tagAt(t.labels, p.Partition, statuses[p.Status])
 		}
 	})
-	each(gauge("polltune_retention_headroom_offsets", "Offsets that retention can remove before it reaches an unread one; absent when caught up."),
-		func(t *topicView, p row) { known(t, p, p.Headroom(t.state(p))) })
+	each(gauge("polltune_retention_headroom_offsets", "Offsets that retention can remove before it reaches an unread one; present when half the log or more is unread."),
+		func(t *topicView, p row) {
+			if headroom := p.Headroom(t.state(p)); headroom.Value <= p.Lag.Value {
+				known(t, p, headroom)
+			}
+		})
 	each(gauge("polltune_expired_offsets", "Offsets that retention removed before the group committed them; absent when 0."),
 		func(t *topicView, p row) { positive(t, p, p.Expired(t.state(p))) })
 	each(gauge("polltune_transaction_lag_offsets", "The part of the lag that an open transaction holds; absent when 0."),

@@ -125,6 +125,7 @@ func readSetting(v value, text string, r resolved) (model.Setting, error) {
 
 // setSetting stores a value. kafka-go has one name for both of Java's size limits.
 func setSetting(consumer *model.Consumer, key model.Key, setting model.Setting) {
+	consumer.Settings = maps.Clone(consumer.Settings) // it may be the shared defaults
 	consumer.Settings[key] = setting
 	if consumer.Client == model.KafkaGo && (key == model.FetchMaxBytes || key == model.MaxPartitionFetchBytes) {
 		consumer.Settings[model.FetchMaxBytes], consumer.Settings[model.MaxPartitionFetchBytes] = setting, setting

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/polltune/polltune/internal/dialect"
 	"github.com/polltune/polltune/model"
@@ -90,9 +91,18 @@ func undescribed(consumers []model.Consumer, group string, elsewhere bool) model
 	return consumer
 }
 
+// sharedDefaults spares a cluster's thousands of groups a copy each. Clone one before changing it.
+var sharedDefaults = sync.OnceValue(func() map[model.Client]model.Settings {
+	defaults := map[model.Client]model.Settings{}
+	for _, client := range dialect.Clients() {
+		defaults[client] = dialect.Defaults(client)
+	}
+	return defaults
+})
+
 // guess is the consumer of which nothing is known.
 func guess() model.Consumer {
-	return model.Consumer{Client: model.Java, ClientBasis: "a guess: the commonest client", ClientGuessed: true, Settings: dialect.Defaults(model.Java)}
+	return model.Consumer{Client: model.Java, ClientBasis: "a guess: the commonest client", ClientGuessed: true, Settings: sharedDefaults()[model.Java]}
 }
 
 // setClient moves a consumer onto a client's defaults, keeping the given settings that it has.
@@ -101,12 +111,18 @@ func setClient(consumer *model.Consumer, client model.Client, basis string) {
 	if client == consumer.Client {
 		return
 	}
-	settings := dialect.Defaults(client)
-	for _, key := range dialect.Keys() {
-		setting, set := consumer.Settings[key]
-		if !set || setting.Basis == model.Default {
-			continue
+	settings := sharedDefaults()[client]
+	var given []model.Key
+	for key, setting := range consumer.Settings {
+		if setting.Basis != model.Default {
+			given = append(given, key)
 		}
+	}
+	if slices.Sort(given); len(given) > 0 {
+		settings = maps.Clone(settings)
+	}
+	for _, key := range given {
+		setting := consumer.Settings[key]
 		if _, has := settings[key]; has {
 			settings[key] = setting
 		} else {
@@ -144,6 +160,7 @@ func applyReported(consumer, reported *model.Consumer) {
 		setClient(consumer, reported.Client, cmp.Or(reported.ClientBasis, "the application's metrics"))
 	}
 	consumer.Shared = consumer.Shared || reported.Shared
+	consumer.Settings = maps.Clone(consumer.Settings)
 	for key, setting := range reported.Settings {
 		if setting.Basis == model.Given {
 			consumer.Settings[key] = setting
