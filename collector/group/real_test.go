@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -22,9 +23,10 @@ import (
 // TestRealLag shares one broker among the cases whose answer depends on the broker.
 func TestRealLag(t *testing.T) {
 	cluster := testbed.Start(t, testbed.Options{Properties: testbed.Properties{
-		"log.cleaner.backoff.ms": "200", "log.message.timestamp.after.max.ms": "86400000", // the tests' clock runs ahead
+		"log.cleaner.backoff.ms": "200", "group.streams.initial.rebalance.delay.ms": "0",
+		"log.message.timestamp.after.max.ms": "86400000", // the tests' clock runs ahead
 	}})
-	cluster.CreateTopics([]string{"retained", "marked", "plain", "open", "modern", "shared", "odd", "none", "gzip", "snappy", "lz4", "zstd"}, 1, nil)
+	cluster.CreateTopics([]string{"retained", "marked", "plain", "open", "modern", "shared", "streamed", "odd", "none", "gzip", "snappy", "lz4", "zstd"}, 1, nil)
 	for name, check := range map[string]func(*testing.T, *world){
 		"equals the consumer-groups tool":   func(t *testing.T, w *world) { checkAgainstTool(t, w, cluster) },
 		"leaves out what retention removed": func(t *testing.T, w *world) { checkRetention(t, w, "retained", "retained") },
@@ -33,6 +35,7 @@ func TestRealLag(t *testing.T) {
 		"reads every codec":                 checkCodecs,
 		"reads a KIP-848 group":             func(t *testing.T, w *world) { checkKIP848(t, w, "modern", "modern") },
 		"reads a share group":               checkRealShareGroup,
+		"reads a streams group":             checkStreamsGroup,
 		"reads a compacted topic":           func(t *testing.T, w *world) { checkCompaction(t, w, cluster) },
 		"passes over a huge batch":          func(t *testing.T, w *world) { checkHugeBatch(t, w, cluster) },
 		"reads odd names":                   checkOddNames,
@@ -86,6 +89,33 @@ func checkRealShareGroup(t *testing.T, w *world) {
 	_, err := request.RequestWith(t.Context(), w.app)
 	must(t, err)
 	checkShareGroup(t, w, "shared", "shared")
+}
+
+// checkStreamsGroup plays a Kafka Streams member's heartbeats, as franz-go has no such client.
+func checkStreamsGroup(t *testing.T, w *world) {
+	w.produce("streamed", 0, 10)
+	w.commit("streamed", "streamed", 4)
+	heartbeat := kmsg.NewPtrStreamsGroupHeartbeatRequest()
+	heartbeat.Group, heartbeat.MemberID, heartbeat.ProcessID, heartbeat.RebalanceTimeoutMillis = "streamed", "member", new("process"), 60_000
+	heartbeat.Topology = &kmsg.StreamsGroupHeartbeatRequestTopology{
+		Subtopologies: []kmsg.StreamsGroupHeartbeatRequestTopologySubtopology{{SubtopologyID: "0", SourceTopics: []string{"streamed"}}},
+	}
+	heartbeat.ActiveTasks, heartbeat.StandbyTasks, heartbeat.WarmupTasks = []kmsg.TaskIDs{}, []kmsg.TaskIDs{}, []kmsg.TaskIDs{}
+	source := w.source(Options{Groups: []string{"streamed"}})
+	var g *model.Group
+	testbed.Eventually(t, "the member's task", func() bool {
+		response, err := heartbeat.RequestWith(t.Context(), w.app)
+		must(t, err)
+		if response.ErrorCode != 0 {
+			t.Fatalf("heartbeat: %v: %s", kerr.ErrorForCode(response.ErrorCode), text(response.ErrorMessage))
+		}
+		heartbeat.MemberEpoch, heartbeat.Topology = response.MemberEpoch, nil
+		g = w.after(0, source).Groups[0]
+		return len(g.Partitions) == 1 && g.Partitions[0].Owner.Known
+	})
+	equal(t, "type", g.Type, "streams")
+	equal(t, "members", len(g.Members), 1)
+	is(t, "lag", g.Lag, 6)
 }
 
 func checkCompaction(t *testing.T, w *world, cluster *testbed.Cluster) {
