@@ -41,7 +41,7 @@ func (s *subject) behindHere() bool {
 // hasBacklog asks for a backlog that is large enough to bear on fetch settings.
 func (s *subject) hasBacklog(partition model.GroupPartition) bool {
 	const fewest = 100
-	return partition.Owner.Known && partition.Lag.Value >= fewest && s.behind(&partition)
+	return partition.Owner.Known && partition.Commit.Known && partition.Lag.Value >= fewest && s.behind(&partition)
 }
 
 // behind adds what the settings say to the group source's verdict: a long

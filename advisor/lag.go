@@ -15,6 +15,8 @@ type cause int
 const (
 	noCause cause = iota
 	rebalancing
+	// deserted is stuck without members, before the status shows it.
+	deserted
 	stuck
 	surge
 	slow
@@ -78,6 +80,9 @@ func (s *subject) diagnose() (cause, laggards) {
 		const shortestLook = 4 * time.Second
 		if s.group.Watched < shortestLook {
 			return noCause, laggards{}
+		}
+		if len(s.group.Members) == 0 && s.group.State != "" {
+			return deserted, frozen
 		}
 		return stuck, frozen
 	}

@@ -9,12 +9,19 @@ import (
 
 // lagStopped finds records that nobody is reading.
 func lagStopped(s *subject) finding {
+	cause, stopped := s.diagnose()
 	if s.group.Status == model.StatusStopped {
-		stopped := s.laggards(func(p *model.GroupPartition) bool { return p.Status == model.StatusStopped })
+		stopped = s.laggards(func(p *model.GroupPartition) bool { return p.Status == model.StatusStopped })
+	}
+	if stopped.count > 0 && (cause == deserted || cause == noCause) {
 		advice := model.Advice{
 			Severity: model.Info, Confidence: model.High,
 			Summary:  "The group has no members and commits nothing. " + s.extent(stopped) + " Start its consumers, or delete the group if it is retired.",
 			Evidence: []string{s.worstPartition(stopped.worst)},
+		}
+		if cause == deserted {
+			advice.Confidence = model.Low
+			advice.Evidence = append(advice.Evidence, "It was watched for only "+human.Duration(s.group.Watched)+"; consumers that assign partitions themselves may commit less often.")
 		}
 		// Clusters are full of retired groups; one matters while records still arrive.
 		if stopped.produceRate > 0 {

@@ -31,6 +31,11 @@ func lagStuck(s *subject) finding {
 		advice.Summary = fmt.Sprintf("%s has a backlog and may be stuck on %s: its commit has not moved in %s. %s More replicas would not help a stuck partition.",
 			partitionName(worst), s.owner(worst), human.Duration(s.group.Watched), remedy)
 	}
+	if worst.Flags.Has(model.NoCommit) {
+		advice.Severity, advice.Confidence = model.Warning, model.Medium
+		advice.Summary = fmt.Sprintf("%s gets records, and %s has never committed there. It is stuck, or keeps its offsets elsewhere, and then its lag means nothing. More replicas would not help.",
+			partitionName(worst), s.owner(worst))
+	}
 	if !worst.Age.Known || worst.Flags.Has(model.AgeIsLowerBound) {
 		advice.Evidence = append(advice.Evidence, "The unread offsets were not read, so they could be transaction markers or aborted records.")
 		if worst.Lag.Value < 100 {

@@ -100,6 +100,17 @@ func TestTheLikelyCauseOfLagIsNamed(t *testing.T) {
 			in.set(4, model.StatusUnknown, model.BacklogGrowing, 90_000, 0)
 			in.group.Watched = 5 * time.Second
 		}, "lag/stuck", model.Warning, []string{"may be stuck"}},
+		"never committed": {chatty(), 200, func(in incident) {
+			in.set(4, model.StatusStalled, model.BacklogGrowing, 9000, 0)
+			in.group.Partitions[4].Commit, in.group.Partitions[4].Flags = model.Maybe[int64]{}, model.NoCommit
+		}, "lag/stuck", model.Warning, []string{"never committed"}},
+		"no members at a short look": {chatty(), 200, func(in incident) {
+			in.group.Members, in.group.State, in.group.Watched = nil, "Empty", 5*time.Second
+			for p := range in.group.Partitions {
+				in.set(p, model.StatusUnknown, model.BacklogGrowing, 90_000, 0)
+				in.group.Partitions[p].Owner = model.Maybe[int]{}
+			}
+		}, "lag/stopped", model.Warning, []string{"watched for only 5"}},
 		"too short a look": {chatty(), 200, func(in incident) {
 			in.set(4, model.StatusUnknown, model.BacklogGrowing, 90_000, 0)
 			in.group.Watched = time.Second

@@ -93,6 +93,24 @@ func TestALeaderThatMovesIsFollowedWithinTheCollection(t *testing.T) {
 	equal(t, "warnings", len(cluster.Warnings), 0)
 }
 
+func TestABrokerThatIsSlowToAnswerAtFirstIsWaitedFor(t *testing.T) {
+	w := newWorld(t, kfake.SeedTopics(1, "t"))
+	w.commit("g", "t", 0)
+	source := w.source(Options{})
+	w.group(0, source)
+	delays := []time.Duration{hedgeDelay + 200*time.Millisecond, 100 * time.Millisecond}
+	w.fake.ControlKey(kmsg.Metadata.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		if len(delays) > 0 {
+			time.Sleep(delays[0])
+			delays = delays[1:]
+		}
+		return nil, nil, false
+	})
+	cluster := w.after(time.Second, source)
+	is(t, "lag", cluster.Group("g").Lag, 0)
+	equal(t, "warnings", len(cluster.Warnings), 0)
+}
+
 func TestCollectFailsWhenKafkaIsGone(t *testing.T) {
 	w := newWorld(t)
 	source := w.source(Options{}, kgo.RequestRetries(0))

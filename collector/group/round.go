@@ -51,14 +51,17 @@ func beginRound(ctx context.Context, client *kgo.Client, at moment) (*round, err
 		client: client, began: time.Now(), offset: at,
 		silent: map[int32]error{}, quickest: map[int32]time.Duration{}, warnings: map[string]bool{},
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	answers := make(chan kgo.ResponseShard, maxHedges)
 	var failure error
 	for asked, failed := 0, 0; asked == 0 || failed < asked; {
 		if asked < maxHedges && failure == nil {
 			asked++
-			go func() { answers <- client.RequestSharded(ctx, metadataRequest([]string{}))[0] }()
+			go func() {
+				// A loser is left to finish: cancelling it would close a connection that this round may be using.
+				ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+				defer cancel()
+				answers <- client.RequestSharded(ctx, metadataRequest([]string{}))[0]
+			}()
 		}
 		select {
 		case <-time.After(hedgeDelay):
@@ -135,7 +138,7 @@ func requestContext(ctx context.Context) (context.Context, context.CancelFunc) {
 // unreachable tells a failed connection from a request that the broker does not support.
 func unreachable(err error) bool {
 	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled)
+	return network || kgo.IsRetryableBrokerErr(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.Canceled)
 }
 
 func (r *round) brokerName(id int32) string {
