@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"slices"
 	"strconv"
@@ -102,8 +103,15 @@ func (e *Engine) pickConsumers(groups []*model.Group) {
 	}
 }
 
+var errNoLocalMember = errors.New("no group has a member here: give --group or --pid to measure this host's connections all the same")
+
 func (e *Engine) collectSocket(ctx context.Context, groups []*model.Group) {
 	if e.socket == nil {
+		return
+	}
+	// A cluster's exporter has no consumer beside it, and the host's other Kafka clients are costly to tell apart.
+	if e.wholeCluster() && e.cluster != nil && e.PID == 0 && e.app == nil && !slices.ContainsFunc(groups, hasLocalMember) {
+		e.setHealth(model.SourceSocket, errNoLocalMember, "")
 		return
 	}
 	owner, members := e.onlyLocalGroup(groups)
