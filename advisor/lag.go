@@ -3,6 +3,8 @@ package advisor
 import (
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/polltune/polltune/internal/human"
@@ -76,7 +78,7 @@ func (s *subject) diagnose() (cause, laggards) {
 	// A short look cannot wait for the status, so a backlog without any commit counts too.
 	if frozen := s.laggards(func(p *model.GroupPartition) bool {
 		return s.behind(p) && (p.Status == model.StatusStalled || p.Status == model.StatusUnknown && p.CommitRate == model.Some(0.0))
-	}); frozen.count > 0 && !s.throttled() {
+	}); frozen.count > 0 && s.throttle().Value == 0 {
 		const shortestLook = 4 * time.Second
 		if s.group.Watched < shortestLook {
 			return noCause, laggards{}
@@ -94,7 +96,13 @@ func (s *subject) diagnose() (cause, laggards) {
 	return slow, behind
 }
 
-func (s *subject) throttled() bool { return s.throttle().Value > 0 }
+// throttled takes the application's word or, without it, polltune's own experience: they often share a principal.
+func (s *subject) throttled() bool {
+	if throttle := s.throttle(); throttle.Known {
+		return throttle.Value > 0
+	}
+	return slices.ContainsFunc(s.snapshot.Health, func(h model.Health) bool { return strings.Contains(h.Why, model.QuotaThrottled) })
+}
 
 func (s *subject) throttle() model.Maybe[time.Duration] {
 	return directly(s, func(o *model.Observation) model.Maybe[time.Duration] { return o.Throttle })

@@ -18,6 +18,10 @@ func lagSlow(s *subject) finding {
 	switch busy := s.busyShare(); {
 	case s.throttled():
 		lead = fmt.Sprintf("Throttling is the likely cause of the lag: a quota delays fetches by up to %s.", human.Duration(s.throttle().Value))
+		if !s.throttle().Known {
+			lead = "Throttling is the likely cause of the lag, if the consumer has polltune's principal: a quota throttled polltune's own reads."
+			advice.Confidence = model.Low
+		}
 		replicas = "More replicas would not help while they share the quota."
 	case advice.Severity == model.Info:
 		lead = "The group is catching up."

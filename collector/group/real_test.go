@@ -104,7 +104,7 @@ func checkStreamsGroup(t *testing.T, w *world) {
 	source := w.source(Options{Groups: []string{"streamed"}})
 	var g *model.Group
 	testbed.Eventually(t, "the member's task", func() bool {
-		response, err := heartbeat.RequestWith(t.Context(), w.app)
+		response, err := heartbeat.RequestWith(t.Context(), w.app.Broker(1))
 		must(t, err)
 		if response.ErrorCode != 0 {
 			t.Fatalf("heartbeat: %v: %s", kerr.ErrorForCode(response.ErrorCode), text(response.ErrorMessage))
