@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/polltune/polltune/internal/cmdline"
@@ -43,10 +42,6 @@ const (
 func usageError(err error) error { return cmdline.UsageError(err) }
 
 func main() {
-	// The heap is a few megabytes, so collecting twice as often costs little CPU and a sidecar's memory counts in every pod.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	code := execute(&environment{ctx: ctx, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, environ: os.Environ()}, os.Args[1:])
 	stop()

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -102,6 +104,10 @@ func (c *runCommand) watch(ctx context.Context, env *environment, registry prome
 	config := c.engineConfig(env, consumers, log)
 	config.Kafka.Registry = registry
 	c.widen(&config.Watch)
+	// A sidecar's heap is small and its memory counts in every pod. A whole cluster's would gain 2 MiB for a quarter more CPU.
+	if len(config.Watch.Groups) > 0 && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	if unreadable == nil && len(config.Kafka.Brokers) == 0 && c.AppMetricsURL == "" && c.PID == 0 && len(c.ConsumerConfig) == 0 {
 		return usageError(engine.ErrNoBrokers)
 	}

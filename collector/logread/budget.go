@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/polltune/polltune/model"
-
 	"golang.org/x/time/rate"
+
+	"github.com/polltune/polltune/model"
 )
 
 // The limits that all reading shares.
