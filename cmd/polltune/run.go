@@ -104,7 +104,7 @@ func (c *runCommand) watch(ctx context.Context, env *environment, registry prome
 	config := c.engineConfig(env, consumers, log)
 	config.Kafka.Registry = registry
 	c.widen(&config.Watch)
-	// A sidecar's heap is small and its memory counts in every pod. A whole cluster's would gain 2 MiB for a quarter more CPU.
+	// A sidecar's heap is small and its memory counts in every pod. A whole cluster's would gain about 3 MiB for a quarter more CPU.
 	if len(config.Watch.Groups) > 0 && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
