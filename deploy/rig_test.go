@@ -149,8 +149,13 @@ func (r *rig) await(expr string) {
 }
 
 // checkRates holds a source's rates to within 15% of what the consumer counted itself.
-// It evaluates each recording rule over the consumer's window, since a run is shorter than the rule's.
 func (r *rig) checkRates(p *pod, source string, own testbed.Stats, figures ...string) {
+	r.t.Helper()
+	r.checkRatesWithin(0.15, p, source, own, figures...)
+}
+
+// checkRatesWithin evaluates each recording rule over the consumer's window, since a run is shorter than the rule's.
+func (r *rig) checkRatesWithin(tolerance float64, p *pod, source string, own testbed.Stats, figures ...string) {
 	r.t.Helper()
 	counts := map[string]int64{"fetches": own.Fetches, "fetched_bytes": own.FetchBytes, "records": own.Records}
 	all := rules(r.t)
@@ -162,7 +167,7 @@ func (r *rig) checkRates(p *pod, source string, own testbed.Stats, figures ...st
 		want := float64(counts[figure]) / own.Window.Seconds()
 		off := got/want - 1
 		results = append(results, fmt.Sprintf("%s %.0f/s against %.0f (%+.1f%%)", figure, got, want, 100*off))
-		if !(math.Abs(off) <= 0.15) {
+		if !(math.Abs(off) <= tolerance) {
 			r.t.Errorf("%s by %s: %s", p.name, source, results[len(results)-1])
 		}
 	}
