@@ -9,7 +9,7 @@ import (
 // board is a dashboard in the classic schema, which every Grafana imports.
 type board struct {
 	name    string
-	builder *dashboard.DashboardBuilder
+	builder *dashboard.DashboardBuilder //nolint:staticcheck // older Grafanas cannot import the v2 schema
 	lastID  uint32
 }
 
@@ -20,6 +20,7 @@ func datasource() common.DataSourceRef {
 func uid(name string) string { return "polltune-" + name }
 
 func newBoard(name, title, description, from string) *board {
+	//nolint:staticcheck // as for board
 	builder := dashboard.NewDashboardBuilder("polltune / "+title).Uid(uid(name)).Description(description).
 		Tags([]string{"polltune", "kafka"}).Readonly().Time(from, "now").Refresh("30s").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		Link(dashboard.NewDashboardLinkBuilder("polltune").Type(dashboard.DashboardLinkTypeDashboards).
