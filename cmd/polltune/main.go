@@ -22,6 +22,7 @@ type cli struct {
 	Advise   adviseCommand   `cmd:"" help:"Print a report and exit. Without --group, rank every group by what it could save."`
 	Check    checkCommand    `cmd:"" help:"Test the connection, the permissions and the sources, and say how to mend each failure."`
 	Settings settingsCommand `cmd:"" help:"Print the consumer settings understood from files or a process, and where each came from."`
+	Plan     planCommand     `cmd:"" help:"Work out the partitions and reliability settings for a target throughput."`
 }
 
 // environment is what a command gets from its process.

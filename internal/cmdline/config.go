@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -34,7 +35,7 @@ func (c *configFile) Resolve(parsed *kong.Context, _ *kong.Path, flag *kong.Flag
 	if node == nil || node.Tag == "!!null" || slices.ContainsFunc(flag.Envs, func(name string) bool { return os.Getenv(name) != "" }) {
 		return nil, nil
 	}
-	var items []any
+	var items []string
 	switch {
 	case node.Kind == yaml.ScalarNode:
 		return node.Value, nil
@@ -52,7 +53,15 @@ func (c *configFile) Resolve(parsed *kong.Context, _ *kong.Path, flag *kong.Flag
 			items = append(items, item.Value)
 		}
 	}
-	return items, nil
+	// Given a list, kong takes numbers only as numbers. Given text, it parses each item as it does a flag's.
+	if flag.Target.Type().Elem().Kind() != reflect.String {
+		return strings.Join(items, ","), nil
+	}
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list, nil
 }
 
 func (c *configFile) load(parsed *kong.Context) error {
