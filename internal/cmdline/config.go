@@ -54,7 +54,7 @@ func (c *configFile) Resolve(parsed *kong.Context, _ *kong.Path, flag *kong.Flag
 		}
 	}
 	// Given a list, kong takes numbers only as numbers. Given text, it parses each item as it does a flag's.
-	if flag.Target.Type().Elem().Kind() != reflect.String {
+	if flag.Tag.Sep == ',' && flag.Target.Type().Elem().Kind() != reflect.String {
 		return strings.Join(items, ","), nil
 	}
 	list := make([]any, len(items))
