@@ -71,7 +71,11 @@ func (s *subject) diagnose() (cause, laggards) {
 	if behind.count == 0 {
 		return noCause, behind
 	}
-	behind.growing = s.group.Backlog == model.BacklogGrowing
+	// The backlog's extent includes the partitions that have not had their turn since polltune began to watch.
+	waiting := s.laggards(func(p *model.GroupPartition) bool {
+		return s.behind(p) || p.Backlog == model.BacklogUnknown && p.Commit.Known && p.Lag.Value > 0
+	})
+	behind.count, behind.lag, behind.growing = waiting.count, waiting.lag, s.group.Backlog == model.BacklogGrowing
 	if s.rebalancesOften() {
 		return rebalancing, behind
 	}
@@ -211,7 +215,7 @@ func (s *subject) moreReplicas(behind laggards) string {
 		return fmt.Sprintf("More replicas would not help: there are %d members for %d partitions, yet this one holds %d. Use an assignor that spreads them.", members, partitions, owned.count)
 	}
 	if needed := math.Ceil(s.group.ProduceRate.Value / owned.commitRate); owned.commitRate > 0 && int(needed) > members {
-		return fmt.Sprintf("More replicas would help, unless they share the bottleneck: about %d members would keep up, there are %d, and at most %d can work.", min(int(needed), partitions), members, partitions)
+		return fmt.Sprintf("More replicas would help, unless they share the bottleneck: about %d members would keep up, the group has %d, and at most %d can work.", min(int(needed), partitions), members, partitions)
 	}
 	return fmt.Sprintf("More replicas would help, unless they share the bottleneck: the group has %s for %d partitions.", human.Count(members, "member"), partitions)
 }

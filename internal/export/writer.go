@@ -92,7 +92,8 @@ func (w *writer) open(suffix string, l labels, partition int32, tags labels) {
 		}
 		text = append(text, '}')
 	}
-	w.text = append(text, ' ')
+	text = append(text, ' ')
+	w.text = text
 }
 
 func (w *writer) integerAt(l labels, partition int32, value int64) {
