@@ -107,14 +107,14 @@ func (r *accuracyRow) addedWait() time.Duration { return r.after.AgeP99 - r.befo
 func TestAccuracy(t *testing.T) {
 	cases := generateCases(*accuracySeed, *accuracyCases)
 	var rows []*accuracyRow
-	for _, brokers := range []int{1, 3} {
+	for _, brokers := range []int{3, 1} {
 		t.Run(fmt.Sprint(brokers, " brokers"), func(t *testing.T) {
 			wanted := slices.DeleteFunc(slices.Clone(cases), func(c accuracyCase) bool { return c.brokers != brokers })
 			if len(wanted) == 0 {
 				t.Skip("no case")
 			}
 			cluster := testbed.Start(t, testbed.Options{Brokers: brokers})
-			cluster.CreateTopic("warm", 3, nil)
+			createCaseTopic(t, cluster, "warm")
 			warmUp := testbed.Consumer{Group: "warm", Topics: []string{"warm"}}
 			oracles := map[model.Client]*testbed.Oracle{model.Java: cluster.Java(warmUp, testbed.Launch{}), model.Librdkafka: cluster.Librdkafka(warmUp, testbed.Launch{})}
 			load := cluster.Produce(traffic.Config{Topic: "warm", Rate: 2000})
@@ -132,6 +132,14 @@ func TestAccuracy(t *testing.T) {
 	judgeAccuracy(t, rows)
 }
 
+// createCaseTopic leaves out replication, because three brokers share two cores with everything else.
+func createCaseTopic(t *testing.T, cluster *testbed.Cluster, topic string) {
+	if _, err := cluster.Admin.CreateTopic(t.Context(), casePartitions, 1, nil, topic); err != nil {
+		t.Fatal(err)
+	}
+	time.Sleep(time.Second)
+}
+
 func stopTraffic(t *testing.T, load *traffic.Generator) {
 	if err := load.Stop(); err != nil {
 		t.Fatal(err)
@@ -140,11 +148,7 @@ func stopTraffic(t *testing.T, load *traffic.Generator) {
 
 // runCase puts both clients through one case at once, each as a group of its own.
 func runCase(t *testing.T, cluster *testbed.Cluster, c accuracyCase, oracles map[model.Client]*testbed.Oracle) []*accuracyRow {
-	// One replica, because three brokers share two cores with everything else.
-	if _, err := cluster.Admin.CreateTopic(t.Context(), casePartitions, 1, nil, c.name); err != nil {
-		t.Fatal(err)
-	}
-	time.Sleep(500 * time.Millisecond)
+	createCaseTopic(t, cluster, c.name)
 	load := cluster.Produce(c.traffic)
 	defer stopTraffic(t, load)
 	rows := []*accuracyRow{{accuracyCase: c, client: model.Java}, {accuracyCase: c, client: model.Librdkafka}}
@@ -188,6 +192,7 @@ func runCase(t *testing.T, cluster *testbed.Cluster, c accuracyCase, oracles map
 	both(func(r *accuracyRow) {
 		r.faded = r.oracle.Measure(3 * time.Second)
 		r.oracle.Close()
+		t.Logf("%s %s: %.1f fetches a second, against %.1f predicted", r.name, r.client, r.after.FetchRate(), r.predicted.FetchesPerSecond)
 	})
 	return rows
 }

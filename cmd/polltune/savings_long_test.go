@@ -137,10 +137,7 @@ func TestDrain(t *testing.T) {
 	for _, brokers := range []int{1, 3} {
 		t.Run(fmt.Sprint(brokers, " brokers"), func(t *testing.T) {
 			cluster := testbed.Start(t, testbed.Options{Brokers: brokers})
-			if _, err := cluster.Admin.CreateTopic(t.Context(), casePartitions, 1, nil, "backlog"); err != nil {
-				t.Fatal(err)
-			}
-			time.Sleep(time.Second)
+			createCaseTopic(t, cluster, "backlog")
 			cluster.Fill(traffic.Config{Topic: "backlog"}, backlog)
 			idle := testbed.Consumer{Group: "idle", Topics: []string{"backlog"}}
 			for client, oracle := range map[model.Client]*testbed.Oracle{model.Java: cluster.Java(idle, testbed.Launch{}), model.Librdkafka: cluster.Librdkafka(idle, testbed.Launch{})} {
