@@ -35,8 +35,8 @@ type connection struct {
 	buffered int
 
 	fetches float64
-	// ended is when the fetch after the last would have reached the broker.
-	ended time.Duration
+	// began is when the first fetch was sent, and ended when the last one's response came.
+	began, ended time.Duration
 }
 
 // queue is one partition's unread batches.
@@ -108,7 +108,18 @@ func (c *connection) send(sent time.Duration) {
 	}
 	c.fetches++
 	c.respond(now)
-	c.inFlight, c.respondsAt, c.ended = true, now+c.turnaround()/2, now+c.turnaround()/2
+	c.inFlight, c.respondsAt = true, now+c.turnaround()/2+c.unevenDelay()
+	c.ended = c.respondsAt
+}
+
+// unevenDelay keeps brokers that get data at one moment from answering at one moment. It is repeatable.
+func (r *run) unevenDelay() time.Duration {
+	const most, goldenRatio = 600 * time.Microsecond, 0x9E3779B9
+	if !r.severalBrokers {
+		return 0
+	}
+	r.responses++
+	return time.Duration(r.responses*r.responses*goldenRatio) * most >> 32
 }
 
 // skipEmptyFetches counts the fetches that end before anything arrives, and returns when the next one parks.

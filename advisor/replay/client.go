@@ -32,8 +32,15 @@ type Consumer struct {
 	PerPoll, PerRecord time.Duration
 }
 
-// clientDelay is a client's time from a response to its next request.
-const clientDelay = 150 * time.Microsecond
+// What the Java client takes by itself. They matter little, except for whether
+// responses from several brokers share a poll.
+const (
+	// clientDelay is from a response to the next request.
+	clientDelay = 150 * time.Microsecond
+	// pollDelay and recordDelay are for handing records over.
+	pollDelay   = 30 * time.Microsecond
+	recordDelay = time.Microsecond
+)
 
 func (c Consumer) turnaround() time.Duration { return c.RoundTrip + clientDelay }
 
@@ -59,8 +66,11 @@ type Result struct {
 // run is one replay.
 type run struct {
 	Consumer
-	slowdown     float64
-	lap, horizon time.Duration
+	slowdown       float64
+	lap, horizon   time.Duration
+	severalBrokers bool
+	// responses numbers them, for the delay of each.
+	responses uint32
 
 	arrived, read, records, polls float64
 	waits                         waits
@@ -99,8 +109,11 @@ func (r *run) pollLoop(connections []*connection) {
 		head   int
 		now    time.Duration
 	)
-	for _, c := range connections {
-		c.send(0)
+	r.severalBrokers = len(connections) > 1
+	for i, c := range connections {
+		// Real fetches to different brokers drift out of step.
+		c.began = min(r.idleCycle(), r.horizon/10) * time.Duration(i) / time.Duration(len(connections))
+		c.send(c.began)
 	}
 	for {
 		if head == len(buffer) {
@@ -131,7 +144,9 @@ func (r *run) pollLoop(connections []*connection) {
 		for _, c := range connections {
 			c.fetchAgain(now, processing)
 		}
-		now += processing
+		if polled > 0 && r.Loop != InBackground {
+			now += processing + pollDelay + time.Duration(polled)*recordDelay
+		}
 	}
 }
 
@@ -173,7 +188,7 @@ func (r *run) result(connections []*connection) Result {
 	var result Result
 	var fetches, seconds float64
 	for _, c := range connections {
-		result.Fetches += c.fetches / c.ended.Seconds()
+		result.Fetches += c.fetches / (c.ended - c.began).Seconds()
 		fetches += c.fetches
 		seconds += c.ended.Seconds() / float64(len(connections))
 	}

@@ -60,6 +60,20 @@ func TestBurstsAreNotAveraged(t *testing.T) {
 	requireNear(t, "records per poll", bursts.Records/bursts.Polls, 250)
 }
 
+func TestBatchesOfOneProduceRequestArriveTogether(t *testing.T) {
+	// Each 20 ms a producer sends three partitions, whose last records are 2 ms apart. Two would meet the minimum.
+	var logs []Log
+	for partition := range 3 {
+		log := every(20*ms, 1, 5000, 10)
+		for i := range log.Batches {
+			log.Batches[i].At += time.Duration(partition) * 2 * ms
+			log.Batches[i].SpreadMillis = 12
+		}
+		logs = append(logs, log)
+	}
+	requireNear(t, "the fetch rate", replayOf(consumer(10_000, 100*ms), logs...).Fetches, 50)
+}
+
 func TestPartitionAtItsCapDoesNotEndTheWait(t *testing.T) {
 	trapped := consumer(5<<20, 500*ms)
 	result := replayOf(trapped, every(ms, 1, 4096, 1))

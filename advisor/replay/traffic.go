@@ -38,10 +38,13 @@ type stream struct {
 }
 
 type arrival struct {
-	at        time.Duration
-	bytes     int32
-	records   int32
-	partition int32
+	at           time.Duration
+	bytes        int32
+	records      int32
+	partition    int32
+	spreadMillis uint16
+	// producer is the low byte of its id, which tells enough of them apart.
+	producer uint8
 }
 
 // mostRepeated bounds the batches made by repeating a short sample beside a long one.
@@ -57,7 +60,9 @@ func NewTraffic(logs []Log, readCommitted bool) *Traffic {
 		traffic.batches += len(run)
 	}
 	for _, connection := range slices.Sorted(maps.Keys(runs)) {
-		traffic.streams = append(traffic.streams, stream{arrivals: merge(runs[connection]), partitions: len(runs[connection])})
+		merged := stream{arrivals: merge(runs[connection]), partitions: len(runs[connection])}
+		joinRequests(merged)
+		traffic.streams = append(traffic.streams, merged)
 	}
 	return traffic
 }
@@ -89,7 +94,7 @@ func (l Log) arrivals(span time.Duration, partition int32, readCommitted bool) [
 	}
 	lap := make([]arrival, len(l.Batches))
 	for i, batch := range l.Batches {
-		lap[i] = arrival{at: batch.At, bytes: batch.Bytes, records: batch.Records, partition: partition}
+		lap[i] = arrival{at: batch.At, bytes: batch.Bytes, records: batch.Records, partition: partition, spreadMillis: batch.SpreadMillis, producer: uint8(batch.Producer)}
 		if batch.Kind.Marker() {
 			lap[i].records = 0
 		}

@@ -121,7 +121,7 @@ func TestAccuracy(t *testing.T) {
 			time.Sleep(15 * time.Second)
 			stopTraffic(t, load)
 			for _, c := range wanted {
-				rows = append(rows, runCase(t, cluster, c, oracles)...)
+				t.Run(c.name, func(t *testing.T) { rows = append(rows, runCase(t, cluster, c, oracles)...) })
 			}
 		})
 	}

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -14,16 +16,20 @@ import (
 type journal struct {
 	log      *zap.Logger
 	standing map[adviceKey]model.Advice
-	// settled holds the groups whose "no change" has been logged.
-	settled map[string]bool
+	// wellTuned holds since when each group has needed no change.
+	wellTuned map[string]time.Time
+	last      time.Time
 }
+
+// settleTime keeps an application that is still starting from being called well tuned.
+const settleTime = 30 * time.Second
 
 type adviceKey struct{ group, rule string }
 
 func newJournal(log *zap.Logger) *journal { return &journal{log: log} }
 
 func (j *journal) write(report *model.Report) {
-	standing, settled := map[adviceKey]model.Advice{}, map[string]bool{}
+	standing, wellTuned := map[adviceKey]model.Advice{}, map[string]time.Time{}
 	for _, group := range report.Groups {
 		for _, advice := range group.Advice {
 			key := adviceKey{group.Group, advice.Rule}
@@ -36,7 +42,9 @@ func (j *journal) write(report *model.Report) {
 			}
 		}
 		unsure := group.Verdict == model.VerdictUnknown || group.Verdict == model.VerdictWarmingUp
-		settled[group.Group] = group.Verdict == model.VerdictNoChange || (unsure && j.settled[group.Group])
+		if since, was := j.wellTuned[group.Group]; group.Verdict == model.VerdictNoChange || (unsure && was) {
+			wellTuned[group.Group] = cmp.Or(since, report.At)
+		}
 	}
 	for key := range j.standing {
 		if _, stands := standing[key]; !stands {
@@ -44,11 +52,11 @@ func (j *journal) write(report *model.Report) {
 		}
 	}
 	for _, group := range report.Groups {
-		if settled[group.Group] && !j.settled[group.Group] {
+		if since, is := wellTuned[group.Group]; is && report.At.Sub(since) >= settleTime && j.last.Sub(since) < settleTime {
 			j.log.Info("no change to advise", zap.String("group", group.Group))
 		}
 	}
-	j.standing, j.settled = standing, settled
+	j.standing, j.wellTuned, j.last = standing, wellTuned, report.At
 }
 
 func (j *journal) logAdvice(message, group string, advice model.Advice) {
