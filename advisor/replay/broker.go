@@ -112,14 +112,13 @@ func (c *connection) send(sent time.Duration) {
 	c.ended = c.respondsAt
 }
 
-// unevenDelay keeps brokers that get data at one moment from answering at one moment. It is repeatable.
+// unevenDelay keeps brokers that get data at one moment from answering at one moment.
 func (r *run) unevenDelay() time.Duration {
-	const most, goldenRatio = 600 * time.Microsecond, 0x9E3779B9
+	const most = 500 * time.Microsecond
 	if !r.severalBrokers {
 		return 0
 	}
-	r.responses++
-	return time.Duration(r.responses*r.responses*goldenRatio) * most >> 32
+	return time.Duration(r.random.Int64N(int64(most)))
 }
 
 // skipEmptyFetches counts the fetches that end before anything arrives, and returns when the next one parks.

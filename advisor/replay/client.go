@@ -2,6 +2,7 @@ package replay
 
 import (
 	"math"
+	"math/rand/v2"
 	"time"
 )
 
@@ -37,6 +38,8 @@ type Consumer struct {
 const (
 	// clientDelay is from a response to the next request.
 	clientDelay = 150 * time.Microsecond
+	// wakeDelay is from a response to a waiting poll's look at all its connections.
+	wakeDelay = 100 * time.Microsecond
 	// pollDelay and recordDelay are for handing records over.
 	pollDelay   = 30 * time.Microsecond
 	recordDelay = time.Microsecond
@@ -69,8 +72,8 @@ type run struct {
 	slowdown       float64
 	lap, horizon   time.Duration
 	severalBrokers bool
-	// responses numbers them, for the delay of each.
-	responses uint32
+	// random has a fixed seed, so that a replay is repeatable.
+	random *rand.Rand
 
 	arrived, read, records, polls float64
 	waits                         waits
@@ -80,7 +83,7 @@ func (r *run) scale(at time.Duration) time.Duration { return time.Duration(float
 
 // Replay runs the traffic, played at the given speed, through the consumer.
 func (t *Traffic) Replay(consumer Consumer, speed float64) Result {
-	r := &run{Consumer: consumer, slowdown: 1 / speed, waits: newWaits(consumer.MaxWait)}
+	r := &run{Consumer: consumer, slowdown: 1 / speed, waits: newWaits(consumer.MaxWait), random: rand.New(rand.NewPCG(1, 1))}
 	r.lap = max(time.Microsecond, r.scale(t.span))
 	// A short sample is repeated until the fetch at either end no longer matters.
 	const enoughWaits, mostBatches = 100, 100_000
@@ -112,7 +115,7 @@ func (r *run) pollLoop(connections []*connection) {
 	r.severalBrokers = len(connections) > 1
 	for i, c := range connections {
 		// Real fetches to different brokers drift out of step.
-		c.began = min(r.idleCycle(), r.horizon/10) * time.Duration(i) / time.Duration(len(connections))
+		c.began = -min(r.idleCycle(), r.horizon/100) * time.Duration(i) / time.Duration(len(connections))
 		c.send(c.began)
 	}
 	for {
@@ -126,6 +129,9 @@ func (r *run) pollLoop(connections []*connection) {
 			}
 			if first == never {
 				return
+			}
+			if r.severalBrokers {
+				first += wakeDelay
 			}
 			now = max(now, first)
 		}

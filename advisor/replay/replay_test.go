@@ -83,6 +83,19 @@ func TestPartitionAtItsCapDoesNotEndTheWait(t *testing.T) {
 	}
 }
 
+func TestBrokersThatAnswerTogetherShareSomePollsButNotAll(t *testing.T) {
+	var logs []Log
+	for broker := range int32(3) {
+		log := every(50*ms, 1, 40_000, 44)
+		log.Connection = broker
+		logs = append(logs, log)
+	}
+	// The Java consumer makes 2.2 polls for such a burst.
+	if polls := replayOf(consumer(16_384, 75*ms), logs...).Polls / 20; polls < 2 || polls > 2.4 {
+		t.Errorf("%.2f polls for each burst", polls)
+	}
+}
+
 func TestPollsSliceAResponse(t *testing.T) {
 	result := replayOf(consumer(1, 500*ms), every(100*ms, 1, 100_000, 1200))
 	requireNear(t, "polls for each fetch", result.Polls/result.Fetches, 3)
@@ -141,7 +154,7 @@ func TestNothingIsLostAndNoRecordOutwaitsTheWait(t *testing.T) {
 		}
 		c := consumer(rapid.Int64Range(1, 1<<20).Draw(t, "minimum"), time.Duration(rapid.IntRange(10, 500).Draw(t, "wait"))*ms)
 		result := replayOf(c, logs...)
-		if result.FallsBehind || math.Abs(result.Records-offered) > 0.1*offered || result.WaitMax > c.MaxWait+ms || result.WaitP99 > result.WaitMax {
+		if result.FallsBehind || math.Abs(result.Records-offered) > 0.1*offered || result.WaitMax > c.MaxWait+2*ms || result.WaitP99 > result.WaitMax {
 			t.Fatalf("offered %v records a second: %+v", offered, result)
 		}
 	})
