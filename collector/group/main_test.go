@@ -1,0 +1,9 @@
+package group
+
+import (
+	"testing"
+
+	"github.com/polltune/polltune/internal/seeded"
+)
+
+func TestMain(m *testing.M) { seeded.Main(m) }
