@@ -125,6 +125,16 @@ func TestNoAdviceIsGivenAndTakenBackWhileWarmingUp(t *testing.T) {
 	}
 }
 
+func TestTrafficThatBeganAfterTheTraceIsNotCalledWellTuned(t *testing.T) {
+	quiet := chatty()
+	quiet.rate = 0.5
+	snapshot := chatty().snapshot()
+	snapshot.Trace = quiet.snapshot().Trace
+	if report := reportOf(snapshot, quiet.budget); report.Verdict != model.VerdictWarmingUp {
+		t.Errorf("the verdict is %q", report.Verdict)
+	}
+}
+
 func TestReplicasAgree(t *testing.T) {
 	// 2,540 records a second is on the edge between two minimums; the shared peak hour settles it.
 	for _, rate := range []float64{900, 2000, 2540, 8000} {

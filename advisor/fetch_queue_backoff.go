@@ -42,12 +42,11 @@ func fetchQueueBackoff(s *subject) finding {
 			human.Bytes(bytesPerPause), human.Number(rate.Value/members), rate.Source)},
 	}
 	usual := dialect.Defaults(model.Librdkafka).Number(limit).Value
-	switch now := s.setting(limit).Value; {
 	// Versions before 2.2.0 refuse to start on the backoff setting, so it is advised only where it is already in use.
-	case s.consumer.Settings[model.FetchQueueBackoff].Basis == model.Given:
+	if now := s.setting(limit).Value; s.consumer.Settings[model.FetchQueueBackoff].Basis == model.Given {
 		advice.Set = model.Change{model.FetchQueueBackoff: shortBackoff.Milliseconds()}
 		advice.Price = "The client checks a full queue more often, which takes a little CPU."
-	default:
+	} else {
 		raised := max(usual, 2*now)
 		advice.Set = model.Change{limit: raised}
 		advice.Price = fmt.Sprintf("The queue can hold %s for each member. From librdkafka 2.2.0, fetch.queue.backoff.ms=%d costs a little CPU instead.",

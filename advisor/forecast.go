@@ -13,7 +13,7 @@ import (
 	"github.com/polltune/polltune/model"
 )
 
-const warmingUp = "warming up: the first trace is not in yet"
+const warmingUp = "warming up: the present traffic has not been traced yet"
 
 // forecast predicts what settings do to each member of a group.
 type forecast struct {
@@ -110,13 +110,15 @@ func (s *subject) traceProblem(whenWell string) string {
 // matchPresent speeds the trace up or down once it has aged and offsets show that traffic has moved.
 func (f *forecast) matchPresent(produced model.Maybe[float64]) (problem string) {
 	const stillFresh, noticeable = 30 * time.Second, 1.25
-	var traced, sampled float64
+	var traced float64
+	missed := true
 	for _, topic := range f.topics {
-		traced, sampled = traced+topic.Rate, sampled+topic.Recent.Rate()
+		traced += topic.Rate
+		missed = missed && topic.Missed(max(topic.Rate, produced.Value))
 	}
 	switch {
-	case sampled == 0 && max(traced, produced.Value) >= 2:
-		return "the trace missed the traffic that has begun since: it will be in the next"
+	case missed:
+		return warmingUp
 	case traced == 0 || !produced.Known || f.snapshot.At.Sub(f.snapshot.Trace.At) < stillFresh:
 	case produced.Value > noticeable*traced || produced.Value < traced/noticeable:
 		f.speed = coarse(max(produced.Value/traced, 1e-4))

@@ -71,8 +71,8 @@ func (s *subject) observe() model.Observed {
 	if last := len(s.observations) - 1; last > 0 && s.observations[last].Source == model.SourceShadow && observed.FetchesPerSecond != nil {
 		// A shadow that fetches far more or less often runs other settings than the application.
 		const alike = 3
-		imitated, real := figures(s.observations[last:], scale).FetchesPerSecond, observed.FetchesPerSecond.Value
-		if imitated != nil && (imitated.Value > alike*real || real > alike*imitated.Value) {
+		imitated, actual := figures(s.observations[last:], scale).FetchesPerSecond, observed.FetchesPerSecond.Value
+		if imitated != nil && (imitated.Value > alike*actual || actual > alike*imitated.Value) {
 			observed = figures(s.observations[:last], scale)
 		}
 	}

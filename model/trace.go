@@ -40,6 +40,13 @@ type TopicTrace struct {
 	Compressibility *Compressibility
 }
 
+// Missed reports whether the sample is too thin to stand for the offsets a second that are produced now.
+func (t *TopicTrace) Missed(produced float64) bool {
+	const thin = 100
+	sampled := t.Recent.Rate()
+	return sampled*t.Recent.Span.Seconds() < thin && produced > 2+4*sampled
+}
+
 // Sample holds every batch that arrived in a topic during one span.
 type Sample struct {
 	Span time.Duration

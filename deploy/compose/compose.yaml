@@ -3,7 +3,7 @@
 name: polltune
 
 x-kafka: &kafka
-  image: docker.io/apache/kafka:4.1.0
+  image: apache/kafka:4.1.0
 
 x-after-kafka: &after-kafka
   kafka:
@@ -61,7 +61,7 @@ services:
       - ./consumer.properties:/config/consumer.properties:ro
 
   prometheus:
-    image: docker.io/prom/prometheus:v3.5.0
+    image: prom/prometheus:v3.5.0
     ports:
       - 127.0.0.1:9090:9090
     volumes:
@@ -69,7 +69,7 @@ services:
       - ../../alerts/rules.yaml:/etc/prometheus/rules.yaml:ro
 
   grafana:
-    image: docker.io/grafana/grafana:12.1.0
+    image: grafana/grafana:12.1.0
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/polltune/overview.json

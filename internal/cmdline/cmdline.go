@@ -63,12 +63,12 @@ func dispatch[Grammar, Environment any](program Program, grammar *Grammar, args 
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	answered := false
+	answered, config := false, &configFile{}
 	parser, err := kong.New(grammar,
 		kong.Name(program.Name),
 		kong.Description(program.Description),
 		kong.DefaultEnvars("POLLTUNE"),
-		kong.Resolvers(&configFile{}),
+		kong.Resolvers(config),
 		kong.Vars{"version": Version(program.Name)},
 		kong.Writers(program.Stdout, program.Stderr),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 110}),
@@ -80,6 +80,9 @@ func dispatch[Grammar, Environment any](program Program, grammar *Grammar, args 
 	command, err := parser.Parse(args)
 	if answered {
 		return nil
+	}
+	if config.failure != nil {
+		return UsageError(config.failure)
 	}
 	if err != nil {
 		return UsageError(fmt.Errorf("%w (see %s --help)", err, program.Name))

@@ -21,6 +21,8 @@ type configFile struct {
 	read   bool
 	path   string
 	values map[string]*yaml.Node
+	// failure is kept because kong would blame it on whichever flag it was resolving.
+	failure error
 }
 
 // Validate is part of kong.Resolver. Keys are checked when the file is read.
@@ -29,6 +31,7 @@ func (*configFile) Validate(*kong.Application) error { return nil }
 // Resolve yields to a flag's variable, which kong would let the file override.
 func (c *configFile) Resolve(parsed *kong.Context, _ *kong.Path, flag *kong.Flag) (any, error) {
 	if err := c.load(parsed); err != nil {
+		c.failure = err
 		return nil, err
 	}
 	node := c.values[flag.Name]

@@ -127,8 +127,8 @@ func (e *Engine) traceDue(topics []string, sinceLast time.Duration) bool {
 				produced += partition.ProduceRate.Value
 			}
 		}
-		const thinSample = 100
-		if sampled := traced.Recent.Rate(); sampled*traced.Recent.Span.Seconds() < thinSample && produced > 2+4*sampled && !e.wholeCluster() {
+		// In a whole cluster some topic has always just woken, so there the schedule alone decides.
+		if traced.Missed(produced) && !e.wholeCluster() {
 			return true
 		}
 	}
