@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -95,4 +96,26 @@ func TestAFaultyMetricsPageCostsOnlyItsOwnSource(t *testing.T) {
 	t.Parallel()
 	f := startFaultyFake(t)
 	f.expectApplicationFaults(f.application, func(page samples) bool { return len(page.lags(parkedGroup, "still")) == 3 })
+}
+
+func TestASampleThatAFaultCutShortIsTakenAgain(t *testing.T) {
+	t.Parallel()
+	cluster := startFake(t)
+	startGroup(t, cluster.ListenAddrs(), "orders", "orders", 200)
+	var broken atomic.Bool
+	broken.Store(true)
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake's signature
+		cluster.KeepControl()
+		// Only polltune fetches without a session.
+		return nil, errors.New("hanging up"), broken.Load() && request.(*kmsg.FetchRequest).SessionEpoch == -1
+	})
+	sidecar := startSidecar(t, "--brokers", cluster.ListenAddrs()[0], "--group", "orders", "--interval", "200ms")
+	sidecar.await("both to fail", func() bool {
+		return strings.Contains(sidecar.log.String(), `down","source":"trace"`) && strings.Contains(sidecar.log.String(), `down","source":"shadow"`)
+	})
+	broken.Store(false)
+	// The usual schedule would leave them down for a minute.
+	watchFaults(t, sidecar, 30*time.Second).expect("both recover", func(page samples) bool {
+		return page.sourceUp("trace") && page.sourceUp("shadow")
+	})
 }

@@ -19,6 +19,7 @@ func (b securedBed) testDescribeOnly(t *testing.T) {
 	result := runCheck(t, flags...)
 	result.require(check.OK, "Describe topic", `"orders", "still"`)
 	result.require(check.Warning, "Read topic", "--allow-principal User:describer --operation Read --topic orders --topic still")
+	result.require(check.Warning, "DescribeConfigs topic", "--operation DescribeConfigs --topic orders")
 	if !result.OK {
 		t.Errorf("Read is optional, but check failed:\n%s", result.Text())
 	}

@@ -9,11 +9,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"slices"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -102,7 +104,7 @@ func (r *Reader) send(ctx context.Context, broker int32, request kmsg.Request, r
 	sent := r.budget.now()
 	response, err := r.client.Broker(int(broker)).Request(ctx, request)
 	// A connection can be left over from before the broker restarted.
-	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+	if hungUp(err) {
 		response, err = r.client.Broker(int(broker)).Request(ctx, request)
 	}
 	if err != nil {
@@ -135,4 +137,14 @@ func (r *Reader) TakeRoundTrip() (slowest model.Maybe[time.Duration]) {
 	}
 	clear(r.quickest)
 	return slowest
+}
+
+func hungUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+}
+
+// Passing reports whether a read failed for a cause that ends by itself, such as a broker that is down or a leader that moved.
+func Passing(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	return network || hungUp(err) || kerr.IsRetriable(err)
 }

@@ -51,7 +51,7 @@ func Run(ctx context.Context, config engine.Config, options Options) (*Report, e
 	snapshot, _ := measurer.Measure(ctx, sampleFor, func(string) {})
 	measurer.Close()
 	if snapshot.Cluster != nil {
-		if err := c.checkRights(ctx, snapshot.Cluster); err != nil {
+		if err := c.checkRights(ctx, snapshot); err != nil {
 			return nil, err
 		}
 	}

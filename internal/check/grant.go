@@ -19,9 +19,10 @@ type right struct {
 }
 
 var (
-	describeGroup = right{"Describe", "group", "kafka-cluster:DescribeGroup", "there is no lag and no advice"}
-	describeTopic = right{"Describe", "topic", "kafka-cluster:DescribeTopic", "there is no lag"}
-	readTopic     = right{"Read", "topic", "kafka-cluster:ReadData", "trace, shadow and exact time lag are off; --sources group,socket stops polltune asking"}
+	describeGroup   = right{"Describe", "group", "kafka-cluster:DescribeGroup", "there is no lag and no advice"}
+	describeTopic   = right{"Describe", "topic", "kafka-cluster:DescribeTopic", "there is no lag"}
+	describeConfigs = right{"DescribeConfigs", "topic", "kafka-cluster:DescribeTopicDynamicConfiguration", "findings on the topic's own settings are left out"}
+	readTopic       = right{"Read", "topic", "kafka-cluster:ReadData", "trace, shadow and exact time lag are off; --sources group,socket stops polltune asking"}
 )
 
 func (r right) name() string { return r.operation + " " + r.resource }

@@ -52,7 +52,7 @@ func (r *Report) Count(status Status) (n int) {
 func (r *Report) Text() string {
 	var text strings.Builder
 	line := func(status, name, detail string) {
-		fmt.Fprintf(&text, "%-7s  %-14s  %s\n", status, name, model.Printable(detail))
+		fmt.Fprintf(&text, "%-7s  %-21s  %s\n", status, name, model.Printable(detail))
 	}
 	for _, result := range r.Checks {
 		status := string(result.Status)

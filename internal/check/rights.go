@@ -24,7 +24,7 @@ import (
 const beyondTheLog = math.MaxInt64 / 2
 
 // checkRights tries each operation, since listing ACLs would take rights of its own.
-func (c *checker) checkRights(ctx context.Context, cluster *model.Cluster) error {
+func (c *checker) checkRights(ctx context.Context, snapshot *model.Snapshot) error {
 	client, err := kafka.Connect(c.Kafka, "check", logread.ClientOptions()...)
 	if err != nil {
 		return err
@@ -32,7 +32,7 @@ func (c *checker) checkRights(ctx context.Context, cluster *model.Cluster) error
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	topics := append(c.checkGroups(cluster), c.Topics...)
+	topics := append(c.checkGroups(snapshot.Cluster), c.Topics...)
 	slices.Sort(topics)
 	if topics = slices.Compact(topics); len(topics) == 0 {
 		return nil
@@ -43,6 +43,7 @@ func (c *checker) checkRights(ctx context.Context, cluster *model.Cluster) error
 	} else {
 		c.add(Result{Name: readTopic.name(), Status: Skipped, Detail: "--sources turns reading off"})
 	}
+	c.checkConfigs(snapshot.Layout)
 	return nil
 }
 
@@ -158,4 +159,20 @@ func (c *checker) checkRead(ctx context.Context, client *kgo.Client, probe topic
 	if untested != nil {
 		c.add(Result{Name: readTopic.name(), Status: status, Detail: "not tested on every topic: " + untested.Error()})
 	}
+}
+
+// checkConfigs goes by what the engine was told. It asks only with the trace or a profile.
+func (c *checker) checkConfigs(layout *model.Layout) {
+	if layout == nil {
+		return
+	}
+	var allowed, denied []string
+	for name, config := range layout.Topics {
+		if config.Problem == "" {
+			allowed = append(allowed, name)
+		} else if strings.Contains(config.Problem, describeConfigs.operation) {
+			denied = append(denied, name)
+		}
+	}
+	c.reportRight(describeConfigs, allowed, denied, Warning)
 }

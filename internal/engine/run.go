@@ -25,6 +25,16 @@ type schedule struct {
 	traced, shadowed, tried time.Time
 }
 
+// retryInterrupted makes a sample that a broker's fault cut short due again at that time. The budget still applies.
+func (s *schedule) retryInterrupted(result outcome, at time.Time) {
+	if logread.Passing(result.traceErr) {
+		s.traced = at.Add(-traceEvery)
+	}
+	if logread.Passing(result.shadowErr) {
+		s.shadowed = at.Add(-shadowEvery)
+	}
+}
+
 // Run collects every interval, samples as the budget allows, and publishes after
 // each, until ctx ends. It logs advice when it appears, changes or clears.
 func (e *Engine) Run(ctx context.Context, interval time.Duration, publish func(*model.Snapshot, *model.Report)) {
@@ -65,6 +75,7 @@ func (e *Engine) Run(ctx context.Context, interval time.Duration, publish func(*
 			jitter = nil
 		case result := <-finished:
 			finished = nil
+			last.retryInterrupted(result, e.now().Add(interval/2))
 			first := e.samples.trace == nil && len(result.topics) > 0
 			// The first advice should rest on the direct sources too, which need a second reading.
 			if e.accept(result); first {
