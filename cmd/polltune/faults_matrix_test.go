@@ -159,11 +159,24 @@ func TestFaultsOnThreeBrokers(t *testing.T) {
 	}
 	expectFresh("recovery from the freezing of all", whole, "copied", "single")
 
+	began := time.Now()
+	sidecar.await("the trace and the shadow", func() bool {
+		page := sidecar.samples()
+		return page.sourceUp("trace") && page.sourceUp("shadow")
+	})
+	t.Logf("the trace and the shadow were up %.1f s later", time.Since(began).Seconds())
 	if slowest := time.Duration(w.slowest.Load()); slowest > faultInterval/3 {
 		t.Errorf("a scrape took %s", slowest)
 	}
 	_, peak := sidecar.memory()
-	t.Logf("peak RSS %.1f MiB; the sidecar logged:\n%s", peak, sidecar.log)
+	t.Logf("peak RSS %.1f MiB", peak)
+
+	for _, broker := range cluster.Brokers {
+		broker.Freeze()
+	}
+	time.Sleep(faultInterval)
+	w.stop()
+	sidecar.terminate()
 }
 
 func TestOutsizeBatchesOnThreeBrokers(t *testing.T) {

@@ -48,8 +48,8 @@ func startSidecarProcess(t testing.TB, binary string, args ...string) *sidecarPr
 	return p
 }
 
-// memory returns the resident size now and at its peak, in MiB.
-func (p *sidecarProcess) memory() (now, peak float64) {
+// memory returns the resident size now without the binary's pages, which the kernel drops at will, and the whole at its peak, in MiB.
+func (p *sidecarProcess) memory() (anonymous, peak float64) {
 	p.t.Helper()
 	process, err := procfs.NewProc(p.cmd.Process.Pid)
 	if err != nil {
@@ -59,7 +59,7 @@ func (p *sidecarProcess) memory() (now, peak float64) {
 	if err != nil {
 		p.t.Fatal(err)
 	}
-	return float64(status.VmRSS) / (1 << 20), float64(status.VmHWM) / (1 << 20)
+	return float64(status.RssAnon) / (1 << 20), float64(status.VmHWM) / (1 << 20)
 }
 
 // terminate requires a clean exit within two seconds of SIGTERM.

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -96,6 +97,8 @@ type faultWatch struct {
 	slowest atomic.Int64
 	// inFlux names a topic whose true lag is changing.
 	inFlux atomic.Pointer[string]
+	// stop ends the scraping before the test does.
+	stop func()
 }
 
 func watchFaults(t *testing.T, sidecar *runningSidecar, limit time.Duration, topics ...string) *faultWatch {
@@ -120,11 +123,12 @@ func watchFaults(t *testing.T, sidecar *runningSidecar, limit time.Duration, top
 			}
 		}
 	}()
-	t.Cleanup(func() {
+	w.stop = sync.OnceFunc(func() {
 		stop()
 		<-ended
 		t.Logf("the slowest scrape took %s", time.Duration(w.slowest.Load()).Round(time.Millisecond))
 	})
+	t.Cleanup(w.stop)
 	return w
 }
 

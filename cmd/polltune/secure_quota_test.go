@@ -14,48 +14,64 @@ import (
 	"github.com/polltune/polltune/internal/traffic"
 )
 
+// quotaTenant is a Java consumer with a user and a quota of its own.
+type quotaTenant struct {
+	// demand is the application's traffic as a share of its quota.
+	demand, quota float64
+	user          string
+	settings      []string
+	java          *testbed.Oracle
+	alone         testbed.Stats
+	sidecar       *runningSidecar
+	read          float64
+}
+
 func TestSharedQuotaStaysWithTheApplication(t *testing.T) {
-	const (
-		records = 100
-		window  = 30 * time.Second
-	)
+	// A throttled consumer moves in bursts, so a window spans several of the 11 s that the broker averages over.
+	const window = 66 * time.Second
 	bed := testbed.StartSecured(t, testbed.Properties{"listener.name.passwords.scram-sha-512.connections.max.reauth.ms": "0"})
 	bed.CreateTopic("orders", 3, nil)
 	// Even arrivals, so that two windows hold the same traffic.
-	bed.Produce(traffic.Config{Topic: "orders", Rate: records, Size: 2000, Seed: 1, Burst: traffic.Burst{Period: 50 * time.Millisecond}})
+	bed.Produce(traffic.Config{Topic: "orders", Rate: 100, Size: 2000, Seed: 1, Burst: traffic.Burst{Period: 50 * time.Millisecond}})
 
-	// The second application wants more than its quota, so each byte that polltune takes is lost to it.
-	for _, use := range []float64{0.95, 1.1} {
-		user := fmt.Sprintf("use%.0f", 100*use)
-		bed.SetPassword(user, scramPassword)
-		bed.Allow(kadm.NewACLs().Allow("User:" + user).Groups(user).Topics("orders").Operations(kadm.OpRead))
-		lines := append(scramLogin(user, scramPassword), "bootstrap.servers="+bed.Listener(testbed.Passwords)[0], "group.id="+user, "max.partition.fetch.bytes=16384")
-		java := bed.Java(testbed.Consumer{Group: user, Topics: []string{"orders"}, Properties: pasted(strings.Join(lines, "\n"))}, testbed.Launch{})
-		time.Sleep(2 * time.Second)
-		free := java.Measure(5 * time.Second)
-		quota := float64(free.FetchBytes) / free.Window.Seconds() / use
-		bed.SetQuota(user, quota)
-		time.Sleep(15 * time.Second) // the broker averages over 11 s
-
-		alone := java.Measure(window)
-		t.Run(user, func(t *testing.T) {
-			java.Mark()
-			sidecar := startSidecar(t, "--consumer-config", settingsFile(t, lines...), "--interval", "1s")
-			time.Sleep(window * 2 / 3)
-			read := readingClientsBytes(sidecar.samples())
-			time.Sleep(window / 3)
-			shared, later := java.Read(), readingClientsBytes(sidecar.samples())
-			change := shared.RecordRate()/alone.RecordRate() - 1
-			t.Logf("quota %.0f KB/s: %.1f records/s alone, %.1f with polltune (%+.1f%%); age p99 %s, then %s; polltune read %.0f KB",
-				quota/1000, alone.RecordRate(), shared.RecordRate(), 100*change, alone.AgeP99, shared.AgeP99, later/1000)
-			if change < -0.05 {
-				t.Error("the application lost more than 5%")
-			}
-			if later != read || !strings.Contains(sidecar.everything(), "a quota throttled polltune") {
-				t.Errorf("polltune read %.0f bytes more, and logged:\n%s", later-read, sidecar.log)
-			}
-		})
-		java.Close()
-		java.Kill()
+	// The last wants more than its quota, so each byte that polltune takes is lost to it.
+	tenants := []*quotaTenant{{demand: 0.95}, {demand: 1.1}}
+	eachThenWait := func(wait time.Duration, do func(*quotaTenant)) {
+		for _, tenant := range tenants {
+			do(tenant)
+		}
+		time.Sleep(wait)
+	}
+	eachThenWait(2*time.Second, func(a *quotaTenant) {
+		a.user = fmt.Sprintf("demand%.0f", 100*a.demand)
+		bed.SetPassword(a.user, scramPassword)
+		bed.Allow(kadm.NewACLs().Allow("User:" + a.user).Groups(a.user).Topics("orders").Operations(kadm.OpRead))
+		a.settings = append(scramLogin(a.user, scramPassword), "bootstrap.servers="+bed.Listener(testbed.Passwords)[0], "group.id="+a.user, "max.partition.fetch.bytes=16384")
+		a.java = bed.Java(testbed.Consumer{Group: a.user, Topics: []string{"orders"}, Properties: pasted(strings.Join(a.settings, "\n"))}, testbed.Launch{})
+	})
+	eachThenWait(5*time.Second, func(a *quotaTenant) { a.java.Mark() })
+	eachThenWait(15*time.Second, func(a *quotaTenant) {
+		free := a.java.Read()
+		a.quota = float64(free.FetchBytes) / free.Window.Seconds() / a.demand
+		bed.SetQuota(a.user, a.quota)
+	})
+	eachThenWait(window, func(a *quotaTenant) { a.java.Mark() })
+	eachThenWait(window/2, func(a *quotaTenant) {
+		a.alone = a.java.Read()
+		a.java.Mark()
+		a.sidecar = startSidecar(t, "--consumer-config", settingsFile(t, a.settings...), "--interval", "1s")
+	})
+	eachThenWait(window/2, func(a *quotaTenant) { a.read = readingClientsBytes(a.sidecar.samples()) })
+	for _, a := range tenants {
+		shared, read := a.java.Read(), readingClientsBytes(a.sidecar.samples())
+		change := shared.RecordRate()/a.alone.RecordRate() - 1
+		t.Logf("demand of %.0f%% of %.0f KB/s: %.1f records/s alone, %.1f with polltune (%+.1f%%); age p99 %s, then %s; polltune read %.0f KB",
+			100*a.demand, a.quota/1000, a.alone.RecordRate(), shared.RecordRate(), 100*change, a.alone.AgeP99, shared.AgeP99, read/1000)
+		if change < -0.05 {
+			t.Error("the application lost more than 5%")
+		}
+		if read != a.read || !strings.Contains(a.sidecar.log.String(), "a quota throttled polltune") {
+			t.Errorf("polltune read %.0f bytes in the second half, and logged:\n%s", read-a.read, a.sidecar.log)
+		}
 	}
 }

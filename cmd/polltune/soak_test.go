@@ -76,7 +76,7 @@ func (r soakRecord) read() {
 	page := r.samples()
 	resident, _ := r.memory()
 	for name, value := range map[string]float64{
-		"RSS MiB": resident, "heap goal MiB": page["go_memstats_next_gc_bytes"] / (1 << 20),
+		"anonymous RSS MiB": resident, "heap goal MiB": page["go_memstats_next_gc_bytes"] / (1 << 20),
 		"goroutines": page["go_goroutines"], "open files": page["process_open_fds"], "series": float64(len(page)),
 	} {
 		r.readings[name] = append(r.readings[name], value)

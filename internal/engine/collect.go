@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/polltune/polltune/collector/logread"
 	"github.com/polltune/polltune/collector/socket"
 	"github.com/polltune/polltune/internal/settings"
 	"github.com/polltune/polltune/model"
@@ -31,6 +32,12 @@ func (e *Engine) collect(ctx context.Context, timeout time.Duration) {
 	e.collectSocket(ctx, groups)
 	e.pickShadowed(groups)
 	e.budget.SetApplicationRate(e.applicationBytes(groups))
+	// A throttle met by one reader stops the others, which would otherwise never say why.
+	for _, source := range []model.Source{model.SourceTrace, model.SourceShadow} {
+		if _, on := e.health[source]; on && e.budget.Throttled() {
+			e.setHealth(source, logread.ErrThrottled, "")
+		}
+	}
 }
 
 func (e *Engine) collectGroups(ctx context.Context, timeout time.Duration) {

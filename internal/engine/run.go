@@ -23,6 +23,8 @@ const (
 // schedule is when Run last started each kind of sample.
 type schedule struct {
 	traced, shadowed, tried time.Time
+	// interrupted asks for a short shadow sample, to show soon that the source is back.
+	interrupted bool
 }
 
 // retryInterrupted makes a sample that a broker's fault cut short due again at that time. The budget still applies.
@@ -30,7 +32,7 @@ func (s *schedule) retryInterrupted(result outcome, at time.Time) {
 	if logread.Passing(result.traceErr) {
 		s.traced = at.Add(-traceEvery)
 	}
-	if logread.Passing(result.shadowErr) {
+	if s.interrupted = logread.Passing(result.shadowErr); s.interrupted {
 		s.shadowed = at.Add(-shadowEvery)
 	}
 }
@@ -105,7 +107,7 @@ func (e *Engine) nextJob(last *schedule) job {
 	switch {
 	case now.Sub(last.tried) >= traceEvery && len(e.trials) > 0:
 		next.trials, last.tried = e.trialJobs(firstShadow), now
-	case last.shadowed.IsZero():
+	case last.shadowed.IsZero() || (last.interrupted && now.Sub(last.shadowed) >= shadowEvery):
 		next.shadows = e.shadowTargets(everyGroup, firstShadow, baselineShare)
 	case now.Sub(last.shadowed) >= shadowEvery:
 		next.shadows = e.shadowTargets(everyGroup, laterShadow, 1)
