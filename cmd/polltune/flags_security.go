@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"slices"
 
 	"go.uber.org/zap"
@@ -14,11 +15,27 @@ import (
 // securityFlags give polltune a principal of its own.
 type securityFlags struct {
 	KafkaConfig string `help:"TLS and SASL settings for polltune's own principal, in any format of --consumer-config. They replace the consumer's." placeholder:"FILE"`
+
+	// piped is what a --kafka-config that can be read only once held.
+	piped *model.Consumer
+}
+
+// readOnce tells standard input and pipes, such as a shell's <(...), from files.
+func readOnce(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || (err == nil && info.Mode()&os.ModeNamedPipe != 0)
 }
 
 // ownConnection reads --kafka-config.
-func (f securityFlags) ownConnection(env *environment) (model.Consumer, error) {
-	return cmdline.ReadKafkaConfig(f.KafkaConfig, env.environ)
+func (f *securityFlags) ownConnection(env *environment) (model.Consumer, error) {
+	if f.piped != nil {
+		return *f.piped, nil
+	}
+	own, err := cmdline.ReadKafkaConfig(f.KafkaConfig, env.environ)
+	if err == nil && readOnce(f.KafkaConfig) {
+		f.piped = &own
+	}
+	return own, err
 }
 
 // load is settingsFlags.load, with what is wrong with --kafka-config.
@@ -38,7 +55,7 @@ func (f *watchFlags) kafkaConfig(env *environment, consumers []model.Consumer, l
 	switch {
 	case f.KafkaConfig != "":
 		config.Access = kafka.NewAccess(own.Security, reload, log)
-	case slices.Contains(f.ConsumerConfig, "-"):
+	case slices.ContainsFunc(f.ConsumerConfig, readOnce):
 		config.Access = kafka.NewAccess(application.Security, nil, log)
 	default:
 		config.Access = kafka.NewAccess(application.Security, reload, log)

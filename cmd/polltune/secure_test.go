@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -147,4 +148,21 @@ func TestTheListenerTakesTLSAndBasicAuthAndANewCertificate(t *testing.T) {
 	}
 	require(renewed.Config, "prometheus:"+fakePassword+"@", "/metrics", http.StatusOK)
 	requireNoSecret(t, sidecar.log.String(), fakePassword, string(hash))
+}
+
+func TestSecretsCanComeThroughAPipe(t *testing.T) {
+	t.Parallel()
+	broker := startFakeWithACLs(t)
+	for _, flag := range []string{"--kafka-config", "--consumer-config"} {
+		pipe := filepath.Join(t.TempDir(), "pipe")
+		if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			if err := os.WriteFile(pipe, []byte(strings.Join(fakeLogin("admin", fakePassword), "\n")), 0o600); err != nil {
+				t.Error(err)
+			}
+		}()
+		runCheck(t, "--brokers", broker, flag, pipe, "--sources", "group").require(check.OK, "SASL", "User:admin")
+	}
 }
