@@ -69,6 +69,36 @@ func (s *sender) run(ctx context.Context, start time.Time) error {
 	if s.AllAcks {
 		s.request.Acks = -1
 	}
+	if s.gap == 0 && (s.encoder.compressor == nil || s.encoder.stock != nil) {
+		return s.alternate(ctx, start)
+	}
+	return s.overlap(ctx, start)
+}
+
+// alternate sends and reads on one goroutine, which saves a wake-up for each request.
+// It suits a sender that spends its time waiting for the oldest answer.
+func (s *sender) alternate(ctx context.Context, start time.Time) error {
+	var window [mostInFlight]flight
+	sending := true
+	for sent, answered := 0, 0; sending || answered < sent; {
+		var err error
+		if !sending || sent-answered == mostInFlight {
+			err = s.acknowledge(&window[answered%mostInFlight], start)
+			answered++
+		} else if sending = s.await(ctx, start) && s.build(&window[sent%mostInFlight], start); sending {
+			err = s.conn.send(&s.request)
+			sent++
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// overlap reads on a goroutine of its own, so that an answer is timed
+// when it comes, even while the sender lingers or compresses.
+func (s *sender) overlap(ctx context.Context, start time.Time) error {
 	free, flying := make(chan *flight, mostInFlight), make(chan *flight, mostInFlight)
 	for range mostInFlight {
 		free <- &flight{}
