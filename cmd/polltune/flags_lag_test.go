@@ -62,7 +62,7 @@ func TestBadWholeClusterFlagsNameTheCause(t *testing.T) {
 		"--group-include ^(?!x)": "--group-exclude", "--topic-exclude (": "missing closing )", "--shard 4/3": "not a shard",
 		"--group g --shard 0/2": "use one way", "--label topic=x": "already", "--max-partitions 0": "at least 1",
 	} {
-		result := polltune(t, append([]string{"run", "--brokers", "127.0.0.1:1", "--web.listen-address", "127.0.0.1:0"}, strings.Fields(flags)...)...)
+		result := polltune(t, append([]string{"run", "--brokers", startFake(t).ListenAddrs()[0], "--web.listen-address", "127.0.0.1:0"}, strings.Fields(flags)...)...)
 		if result.code != exitUsage || !strings.Contains(result.stderr, want) {
 			t.Errorf("%s: exit %d with %q", flags, result.code, result.stderr)
 		}

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"math/rand/v2"
-	"net"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -49,9 +48,7 @@ func TestSteadyTrafficGetsOneAdvisoryLineWithinTheReadBudget(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer broker.Close()
-		dial := kgo.Dialer(func(ctx context.Context, kind, address string) (net.Conn, error) {
-			return network.DialContext(ctx, kind, address)
-		})
+		dial := kgo.Dialer(network.DialContext)
 		application, err := kgo.NewClient(dial, kgo.SeedBrokers(broker.ListenAddrs()...), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.NoCompression()),
 			kgo.ConsumerGroup("orders"), kgo.ConsumeTopics("orders"), kgo.DisableIdempotentWrite())
 		if err != nil {

@@ -138,11 +138,12 @@ func (e *Engine) accept(result outcome) {
 
 func (e *Engine) acceptTrace(result outcome) {
 	old, fresh := e.samples.trace, result.trace
-	if len(fresh.Topics) == 0 {
+	switch {
+	case len(fresh.Topics) == 0:
 		e.setHealth(model.SourceTrace, cmp.Or(result.traceErr, errNothingTraced), "")
-	} else if result.traceErr != nil {
+	case result.traceErr != nil:
 		e.setHealth(model.SourceTrace, nil, result.traceErr.Error())
-	} else {
+	default:
 		e.setHealth(model.SourceTrace, nil, "")
 	}
 	if old != nil && e.now().Sub(old.At) < traceLifetime {

@@ -107,7 +107,7 @@ func (h connectHook) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration,
 		return
 	}
 	failure, _ := errors.AsType[*Failure](err)
-	attempts.fail(cmp.Or(failure, h.access.latest().greetingFailure(address, attempts.step(address), dialed, err)))
+	_ = attempts.fail(cmp.Or(failure, h.access.latest().greetingFailure(address, attempts.step(address), dialed, err)))
 	if login := h.access.latest().login; failure == nil && login != nil && login.forget != nil && attempts.step(address) == StepSASL {
 		login.forget()
 	}

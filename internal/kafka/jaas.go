@@ -55,7 +55,7 @@ func parseJAAS(text string) (settings, error) {
 	}
 	options := settings{}
 	for tokens = tokens[2:]; len(tokens) > 0 && tokens[0] != ";"; tokens = tokens[3:] {
-		if len(tokens) < 3 || tokens[1] != "=" || (len(tokens[2]) == 1 && strings.Contains(`"'=;{}`, tokens[2])) {
+		if len(tokens) < 3 || tokens[1] != "=" || (len(tokens[2]) == 1 && strings.ContainsAny(tokens[2], `"'=;{}`)) {
 			return nil, fmt.Errorf("option %d is malformed: %w", len(options)+1, errJAAS)
 		}
 		options[unquoteJAAS(tokens[0])] = unquoteJAAS(tokens[2])
