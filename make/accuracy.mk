@@ -7,7 +7,7 @@ ADVICE_TEST = $(GO) test -tags realkafka,long -count 1 -v -timeout 60m ./cmd/pol
 accuracy: ## Compare predictions with real clients on cases drawn from SEED (12 minutes)
 	$(ADVICE_TEST) -run '^TestAccuracy$$' -seed $(SEED) -cases $(CASES)
 
-savings: ## Measure the CPU that advice saves each client and the broker (15 minutes)
+savings: ## Measure the CPU that advice saves each client and the broker (9 minutes)
 	$(ADVICE_TEST) -run '^TestSavings$$'
 
 drain: ## Time a backlog with default and with advised settings
