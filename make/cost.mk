@@ -1,4 +1,4 @@
-.PHONY: cost cost-tenfold cost-sidecar bench-lag
+.PHONY: cost cost-tenfold cost-sidecar command-times bench-lag
 
 COST = POLLTUNE=$(abspath bin/polltune) EXPORTERS='$(abspath $(EXPORTERS))' $(GO) test -tags realkafka,long -count 1 -v -timeout 30m ./internal/cost -run
 
@@ -10,6 +10,9 @@ cost-tenfold: build ## The same with ten times the lag series
 
 cost-sidecar: build ## Measure a one-group sidecar with every source on (COST_SECONDS=600)
 	$(COST) '^TestRealSidecarCost'
+
+command-times: build ## Time each command on a small and a wide cluster
+	$(COST) '^TestRealCommandTimes'
 
 bench-lag: ## Time a collection and the exposition
 	$(GO) test -run '^$$' -bench . -benchmem ./collector/group ./internal/export
