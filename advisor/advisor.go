@@ -82,16 +82,11 @@ func (s *subject) report() model.GroupReport {
 	report := model.GroupReport{
 		Group: model.Label(s.group.Name), State: s.group.State, Members: len(s.group.Members),
 		Client: s.consumer.Client, ClientBasis: s.consumer.ClientBasis,
-		Settings: map[model.Key]int64{}, SettingsAssumed: !s.consumer.Described, AssumesDefaults: s.conditional(),
+		Settings: s.knownNumbers(), SettingsAssumed: !s.consumer.Described, AssumesDefaults: s.conditional(),
 		Scope: s.scopeText(), Observed: s.observed, Advice: []model.Advice{}, Notes: slices.Clone(s.consumer.Notes),
 	}
 	if s.group.Status != model.StatusUnknown {
 		report.Status = s.group.Status.String()
-	}
-	for key, setting := range s.consumer.Settings {
-		if setting.Number.Known {
-			report.Settings[key] = setting.Number.Value
-		}
 	}
 	if s.group.Problem != "" {
 		report.Verdict, report.Notes = model.VerdictUnknown, append(report.Notes, s.group.Problem)

@@ -10,8 +10,7 @@ import (
 
 // consumerBehind finds a consumer held back by a quota or by its own processing, where no fetch setting helps.
 func consumerBehind(s *subject) finding {
-	throttle := directly(s, func(o *model.Observation) model.Maybe[time.Duration] { return o.Throttle })
-	if throttle.Value > 0 {
+	if throttle := s.throttle(); throttle.Value > 0 {
 		advice := model.Advice{
 			Severity: model.Info, Confidence: model.High,
 			Summary: fmt.Sprintf("A quota delays this consumer's fetches by up to %s. Fetch tuning will not lift a byte quota: raise the quota or read less.", human.Duration(throttle.Value)),

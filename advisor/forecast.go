@@ -152,13 +152,7 @@ func (f *forecast) currentConsumer() replay.Consumer {
 	if busy := f.busyShare(); busy.Known && perRecord.Value > 0 {
 		consumer.PerRecord = time.Duration(coarse(float64(perRecord.Value) * min(1, busiest/busy.Value)))
 	}
-	settings := model.Change{}
-	for key, setting := range f.consumer.Settings {
-		if setting.Number.Known {
-			settings[key] = setting.Number.Value
-		}
-	}
-	return changed(consumer, settings)
+	return changed(consumer, f.knownNumbers())
 }
 
 // changed returns the consumer with other settings.

@@ -37,10 +37,7 @@ func settingsNotInEffect(s *subject) finding {
 func (s *subject) tooManyFetches() string {
 	const tolerance = 1.5
 	current, rate, size := s.currentPair(), s.observed.FetchesPerSecond, s.observed.BytesPerFetch
-	throttled := directly(s, func(o *model.Observation) model.Maybe[float64] {
-		return model.Maybe[float64]{Value: o.Throttle.Value.Seconds(), Known: o.Throttle.Known}
-	}).Value > 0
-	if current.minimum == 0 || current.waitMillis == 0 || s.connections() == 0 || throttled {
+	if current.minimum == 0 || current.waitMillis == 0 || s.connections() == 0 || s.throttle().Value > 0 {
 		return ""
 	}
 	var filled float64

@@ -129,6 +129,17 @@ func (s *subject) produceRate(partitions []model.TopicPartition) model.Maybe[flo
 
 func (s *subject) setting(key model.Key) model.Maybe[int64] { return s.consumer.Settings.Number(key) }
 
+// knownNumbers returns every size, time and count that the consumer is known to have.
+func (s *subject) knownNumbers() model.Change {
+	numbers := model.Change{}
+	for key, setting := range s.consumer.Settings {
+		if setting.Number.Known {
+			numbers[key] = setting.Number.Value
+		}
+	}
+	return numbers
+}
+
 func (s *subject) duration(key model.Key) model.Maybe[time.Duration] {
 	millis := s.setting(key)
 	return model.Maybe[time.Duration]{Value: time.Duration(millis.Value) * time.Millisecond, Known: millis.Known}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/polltune/polltune/internal/clock"
 )
 
 const (
@@ -133,9 +135,9 @@ func (g *Generator) pace(ctx, sending context.Context) {
 		}
 		switch {
 		case plan.rate <= 0:
-			sleep(nap)
+			clock.Sleep(nap)
 		case now.Before(plan.due):
-			sleep(min(nap, plan.due.Sub(now)))
+			clock.Sleep(min(nap, plan.due.Sub(now)))
 		default:
 			for range plan.count {
 				g.send(sending)
