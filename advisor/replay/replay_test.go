@@ -161,17 +161,29 @@ func TestNothingIsLostAndNoRecordOutwaitsTheWait(t *testing.T) {
 	})
 }
 
-func TestATransactionEndsInAllPartitionsOfABrokerAtOnce(t *testing.T) {
+func TestATransactionEndsInAllItsPartitionsAtOnce(t *testing.T) {
 	var logs []Log
 	for partition := range time.Duration(3) {
 		log := Log{Span: 10 * time.Second, Speed: 1}
 		for at := time.Duration(0); at < log.Span; at += 50 * ms {
 			log.Batches = append(log.Batches, model.Batch{At: at, Bytes: 9000, Records: 9, Kind: model.TransactionalBatch},
-				model.Batch{At: at + (40+partition)*ms, Bytes: 78, Records: 1, Kind: model.CommitMarker})
+				model.Batch{At: at + (40+4*partition)*ms, Bytes: 78, Records: 1, Kind: model.CommitMarker})
 		}
 		logs = append(logs, log)
 	}
 	requireNear(t, "the fetch rate", NewTraffic(logs, true).Replay(consumer(8192, 100*ms), 1).Fetches, 20)
+	logs[1].Connection, logs[2].Connection = 1, 2
+	if spread := NewTraffic(logs, true).Replay(consumer(8192, 100*ms), 1); spread.Polls > 0.85*spread.Fetches {
+		t.Errorf("on three brokers, some responses must share a poll: %+v", spread)
+	}
+}
+
+func TestShortTransactionsStayApart(t *testing.T) {
+	log := every(2*ms, 1, 500, 1)
+	for i := range log.Batches {
+		log.Batches[i].Kind = []model.BatchKind{model.TransactionalBatch, model.CommitMarker}[i%2]
+	}
+	requireNear(t, "the fetch rate", NewTraffic([]Log{log}, true).Replay(consumer(1, 500*ms), 1).Fetches, 250)
 }
 
 func TestSomeClientsFetchFromNoBrokerWhileTheyHoldRecords(t *testing.T) {

@@ -53,19 +53,37 @@ func joinRequests(s stream) {
 	s.sort()
 }
 
-// joinMarkers ends a transaction in all of a broker's partitions at once: one request writes its markers, though each is stamped apart.
-func joinMarkers(s stream) {
-	var ends [256]time.Duration
-	for i := range slices.Backward(s.arrivals) {
-		switch batch := &s.arrivals[i]; {
-		case !batch.released:
-		case ends[batch.producer] > 0 && ends[batch.producer]-batch.at <= 2*timestampStep:
-			batch.at = ends[batch.producer]
-		default:
-			ends[batch.producer] = batch.at
+// joinMarkers ends a transaction in all its partitions at once. Its coordinator sends the markers
+// to every broker together, though a trace times each apart.
+func joinMarkers(streams []stream) {
+	type end struct{ traced, joined time.Duration }
+	// release is a batch that a transaction's end makes readable, and the end last seen in its partition.
+	type release struct {
+		*arrival
+		partition *end
+	}
+	var releases []release
+	for _, s := range streams {
+		partitions := make([]end, s.partitions)
+		for i := range s.arrivals {
+			if batch := &s.arrivals[i]; batch.released {
+				releases = append(releases, release{batch, &partitions[batch.partition]})
+			}
 		}
 	}
-	s.sort()
+	slices.SortFunc(releases, func(a, b release) int { return cmp.Compare(b.at, a.at) })
+	var ends [256]time.Duration
+	for _, r := range releases {
+		// A transaction ends once in each partition.
+		joined := &ends[r.producer]
+		if *joined == 0 || *joined-r.at > widestRequest || r.partition.joined == *joined && r.partition.traced != r.at {
+			*joined = r.at
+		}
+		*r.partition, r.at = end{r.at, *joined}, *joined
+	}
+	for _, s := range streams {
+		s.sort()
+	}
 }
 
 // sort has work only where several producers send at once.

@@ -63,10 +63,11 @@ func NewTraffic(logs []Log, readCommitted bool) *Traffic {
 	}
 	for _, connection := range slices.Sorted(maps.Keys(runs)) {
 		merged := stream{arrivals: merge(runs[connection]), partitions: len(runs[connection])}
-		if joinRequests(merged); readCommitted {
-			joinMarkers(merged)
-		}
+		joinRequests(merged)
 		traffic.streams = append(traffic.streams, merged)
+	}
+	if readCommitted {
+		joinMarkers(traffic.streams)
 	}
 	return traffic
 }

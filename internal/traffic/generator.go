@@ -31,6 +31,7 @@ type Generator struct {
 
 	rate      atomic.Uint64 // the bits of a float64
 	delivered atomic.Int64
+	slowest   atomic.Int64 // a time.Duration
 	failure   atomic.Pointer[error]
 	cancel    context.CancelFunc
 	running   sync.WaitGroup
@@ -81,6 +82,9 @@ func (g *Generator) SetRate(rate float64) { g.rate.Store(math.Float64bits(rate))
 
 // Delivered returns the number of records that the brokers have acknowledged.
 func (g *Generator) Delivered() int64 { return g.delivered.Load() }
+
+// TakeSlowest returns the longest that a record has waited for its acknowledgement since the last call.
+func (g *Generator) TakeSlowest() time.Duration { return time.Duration(g.slowest.Swap(0)) }
 
 // Stop ends the traffic, waits for the last records and returns the first failure, if any.
 func (g *Generator) Stop() error {
@@ -157,6 +161,7 @@ func (g *Generator) send(ctx context.Context) {
 	g.client.Produce(ctx, g.records.next(now), func(_ *kgo.Record, err error) {
 		if g.note(err); err == nil {
 			g.delivered.Add(1)
+			g.slowest.Store(max(g.slowest.Load(), int64(time.Since(now))))
 		}
 	})
 }
