@@ -227,4 +227,14 @@ func TestAConsumerThatAssignsItsPartitionsGetsAMembersAdvice(t *testing.T) {
 	if report := reportOf(snapshot, w.budget); len(report.Set) == 0 || !maps.Equal(report.Set, w.report().Set) || report.Members != 0 || !report.Observed.FetchesPerSecond.Direct() {
 		t.Errorf("%+v", report)
 	}
+	whole := reportOf(snapshot, w.budget).Current
+	seen := &snapshot.Observations[0]
+	seen.Source, seen.Group, seen.Members, seen.Connections = model.SourceJVM, group.Name, model.Some(1), nil
+	for _, partition := range group.Partitions[:len(group.Partitions)/2] {
+		seen.Assigned = append(seen.Assigned, partition.TopicPartition)
+	}
+	half := reportOf(snapshot, w.budget).Current
+	if share := half.RecordsPerFetch * half.FetchesPerSecond / (whole.RecordsPerFetch * whole.FetchesPerSecond); share < 0.4 || share > 0.6 {
+		t.Errorf("a process that the agent shows to hold half of the partitions is taken to read %.2f of the records", share)
+	}
 }

@@ -48,13 +48,18 @@ const (
 	matched
 	counted
 	followed
+	// These two stand in for consumers that join no group.
+	assigned
+	committed
 )
 
 // Coverage says in words which members are covered.
 func (f *Facts) Coverage() string {
 	members := len(f.Members)
 	switch {
-	case f.SelfAssigned:
+	case f.coverage.by == assigned:
+		return human.Count(members, "consumer") + " in this process that assigned the partitions without joining"
+	case f.coverage.by == committed:
 		return human.Count(members, "consumer") + " that assigned the partitions without joining; every partition with a commit is taken to be read here"
 	case members == 0:
 		return ""
@@ -117,14 +122,15 @@ func (f *Facts) findMembers(here address, direct []*model.Observation) {
 }
 
 // standIn gives members to a group that has commits and none, if the application fetches all the same,
-// as Flink's does. It shares the committed partitions among the application's consumers.
+// as Flink's does. It shares their partitions among the application's consumers: all that have a commit, unless the agent has seen which.
 func (s *Scope) standIn(f *Facts, direct []*model.Observation) bool {
 	if len(f.Members) > 0 || f.Group.State == "" || f.Group.Status == model.StatusStopped {
 		return false
 	}
+	var held []model.TopicPartition
 	consumers := 0
 	for _, o := range direct {
-		consumers = max(consumers, o.Members.Value)
+		held, consumers = append(held, o.Assigned...), max(consumers, o.Members.Value)
 	}
 	for i := range s.Joined {
 		if seen := s.Joined[i].Connections; seen != nil && consumers == 0 && s.Host.ProcessGiven && len(s.Named) == 1 {
@@ -135,13 +141,21 @@ func (s *Scope) standIn(f *Facts, direct []*model.Observation) bool {
 	if consumers == 0 || f.Group.ProtocolType != "" && f.Group.CommitRate.Value == 0 || len(f.Group.Partitions) == 0 {
 		return false
 	}
-	f.SelfAssigned, f.Members = true, make([]model.Member, min(consumers, len(f.Group.Partitions)))
-	for i, partition := range f.Group.Partitions {
+	by := assigned
+	if len(held) == 0 {
+		for _, partition := range f.Group.Partitions {
+			by, held = committed, append(held, partition.TopicPartition)
+		}
+	}
+	slices.SortFunc(held, model.TopicPartition.Compare)
+	held = slices.Compact(held)
+	f.SelfAssigned, f.Members = true, make([]model.Member, min(consumers, len(held)))
+	for i, tp := range held {
 		member := &f.Members[i%len(f.Members)]
-		member.ID, member.Assigned = fmt.Sprint("self-assigned-", i%len(f.Members)), append(member.Assigned, partition.TopicPartition)
+		member.ID, member.Assigned = fmt.Sprint("self-assigned-", i%len(f.Members)), append(member.Assigned, tp)
 	}
 	f.Covered = f.Everyone()
-	f.Local, f.coverage = f.Covered.Indexes, coverage{matched, len(f.Members)}
+	f.Local, f.coverage = f.Covered.Indexes, coverage{by, len(f.Members)}
 	return true
 }
 
