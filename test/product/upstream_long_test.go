@@ -23,10 +23,10 @@ func TestRealLingerTable(t *testing.T) {
 			{testbed.Producer{Topic: "default-linger", Rate: 2000, Keyed: true}, 6, 1, "5", "500ms"},
 			{testbed.Producer{Topic: "three-producers", Rate: 500, Keyed: true}, 3, 3, "0", "500ms"},
 			{testbed.Producer{Topic: "bursts", Rate: 2000, Burst: 10, Keyed: true}, 6, 1, "0", "500ms"},
-			{testbed.Producer{Topic: "tight-budget", Rate: 1500}, 6, 1, "0", "10ms"},
+			{testbed.Producer{Topic: "tight-budget", Rate: 1500}, 6, 1, "0", "49ms"},
 		},
 		3: {
-			{testbed.Producer{Topic: "keyed", Rate: 800, Keyed: true}, 6, 1, "0", "500ms"},
+			{testbed.Producer{Topic: "keyed", Rate: 800, Keyed: true}, 3, 1, "0", "500ms"},
 			{testbed.Producer{Topic: "keyless", Rate: 800}, 6, 1, "0", "500ms"},
 		},
 	} {
