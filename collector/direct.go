@@ -13,6 +13,8 @@ type Direct interface {
 	// Collect takes a reading. Each observation names the consumers that it covers, and
 	// has a Window from the second reading on. The error names the cause and the mend.
 	Collect(ctx context.Context, now time.Time, request Request) ([]model.Observation, error)
+	// RestartWindow makes the next observations cover only the time since the last reading.
+	RestartWindow()
 	Close()
 }
 

@@ -34,6 +34,9 @@ func (h *History[T]) Add(at time.Time, value T, restarted func(previous T) bool)
 	return h.readings[0].value, at.Sub(h.readings[0].at)
 }
 
+// Restart drops all readings but the last.
+func (h *History[T]) Restart() { h.readings = h.readings[max(0, len(h.readings)-1):] }
+
 // Window turns successive totals into an Observation's Recent and Window.
 // The zero value is ready; keep one for each source and group.
 type Window struct {
@@ -49,6 +52,9 @@ func (w *Window) Add(at time.Time, totals Counts) (recent Counts, span time.Dura
 	}
 	return totals.Since(oldest), span
 }
+
+// Restart makes the next growth count from the last reading.
+func (w *Window) Restart() { w.history.Restart() }
 
 // Since returns the growth of each count that is known at both ends.
 func (c Counts) Since(earlier Counts) Counts {

@@ -40,6 +40,14 @@ func New(url string) (*Source, error) {
 // Close drops the idle connection.
 func (s *Source) Close() { s.endpoint.client.CloseIdleConnections() }
 
+// RestartWindow makes the next observations count from the last scrape.
+func (s *Source) RestartWindow() {
+	s.hooks.RestartWindow()
+	for _, group := range s.java {
+		group.history.Restart()
+	}
+}
+
 // Collect scrapes once and returns an observation for each group that the
 // application consumes in, watched or not, sorted by name. Consumers whose
 // group cannot be told share one with an empty name. Rates and most means need

@@ -103,6 +103,13 @@ func (r *HookReader) Read(now time.Time, text io.Reader) ([]model.Observation, e
 	return r.observe(now, p, p.process.seconds), nil
 }
 
+// RestartWindow makes the next observations count from the last page.
+func (r *HookReader) RestartWindow() {
+	for _, group := range r.groups {
+		group.observer.RestartWindow()
+	}
+}
+
 func (r *HookReader) observe(now time.Time, p *page, cpu model.Maybe[float64]) []model.Observation {
 	var found []model.Observation
 	present := map[string]*hookGroup{}

@@ -40,6 +40,9 @@ func New(pid int, jar []byte) *Source { return &Source{pid: pid, jar: jar} }
 // Attachable reports whether the last collection found a HotSpot JVM with no agent, and was not to load one.
 func (s *Source) Attachable() bool { return s.attachable }
 
+// RestartWindow makes the next observations count from the last reading.
+func (s *Source) RestartWindow() { s.reader.RestartWindow() }
+
 // Close lets go of the agent.
 func (s *Source) Close() {
 	if s.agent != nil {

@@ -83,6 +83,9 @@ func (o *Observer) Observe(now time.Time, reading Reading) model.Observation {
 	return seen
 }
 
+// RestartWindow makes the next means count from the last reading.
+func (o *Observer) RestartWindow() { o.history.Restart() }
+
 func meanSince(old, current model.Histogram) model.Maybe[time.Duration] {
 	return model.Seconds(model.Ratio(model.Some(current.Sum-old.Sum), model.Some(float64(current.Count)-float64(old.Count))))
 }

@@ -95,6 +95,9 @@ func (s *Source) Collect(ctx context.Context, now time.Time, request collector.R
 	return []model.Observation{reading}, nil
 }
 
+// RestartWindow makes the next counts begin at the last reading. Habits keep their longer history.
+func (s *Source) RestartWindow() { s.window.Restart() }
+
 func (s *Source) collect(ctx context.Context, now time.Time, target Target) (model.Observation, error) {
 	// The host's other Kafka clients are costly to tell apart.
 	if target.NobodyHere {

@@ -14,6 +14,9 @@ const (
 	collectTimeout = 10 * time.Second
 	// shortestWindow is the least time between two collections that gives usable rates.
 	shortestWindow = time.Second
+	// ampleQuiet is how long the application is measured after the sampling, and enoughFetches how many give its rate to 5%.
+	ampleQuiet    = 2500 * time.Millisecond
+	enoughFetches = 20
 )
 
 // Measure watches for about length and returns one report. It tells progress
@@ -44,9 +47,50 @@ func (e *Engine) Measure(ctx context.Context, length time.Duration, progress fun
 	}
 
 	progress("measuring the application")
-	sleep(ctx, length-e.now().Sub(began))
+	sleep(ctx, max(length/2, shortestWindow)-e.now().Sub(began))
 	e.collect(ctx, collectTimeout)
+	switch left := length - e.now().Sub(began); {
+	case e.disturbedApplication():
+		e.measureUndisturbed(ctx, max(left, min(length/2, ampleQuiet), shortestWindow))
+	case left >= shortestWindow/2:
+		sleep(ctx, left)
+		e.collect(ctx, collectTimeout)
+	}
 	return e.scope.Snapshot, e.advise()
+}
+
+// disturbedApplication reports whether polltune's own work may have changed the figures of a busy consumer here.
+// On two cores, tracing and the recompiling after an attach took up to 30% off its fetches, and tripled its CPU.
+func (e *Engine) disturbedApplication() bool {
+	worked := e.sampler.trace != nil || e.sampler.shadow != nil || e.Agent != nil
+	return worked && (e.PID != 0 || !e.wholeCluster()) && slices.ContainsFunc(e.observations, func(o model.Observation) bool {
+		return o.Rate(o.Recent.Fetches).Value*ampleQuiet.Seconds() >= enoughFetches
+	})
+}
+
+// measureUndisturbed reads the direct sources again while polltune does nothing else.
+// A consumer whose fetches are too few or too uneven for so short a look keeps its earlier figures.
+func (e *Engine) measureUndisturbed(ctx context.Context, length time.Duration) {
+	earlier := e.observations
+	for _, source := range e.direct {
+		source.RestartWindow()
+	}
+	sleep(ctx, length)
+	e.collect(ctx, collectTimeout)
+	for _, old := range earlier {
+		at := slices.IndexFunc(e.observations, func(o model.Observation) bool { return o.Source == old.Source && o.Group == old.Group })
+		if at >= 0 && !supersedes(&e.observations[at], &old) {
+			e.observations[at] = old
+		}
+	}
+	e.resolve()
+}
+
+func supersedes(quiet, earlier *model.Observation) bool {
+	// Fewer fetches also mean fewer bytes of framing, so equal traffic can differ by this much.
+	const alike = 1.3
+	traffic := model.Ratio(quiet.Rate(quiet.Recent.Bytes), earlier.Rate(earlier.Recent.Bytes)).Or(1)
+	return quiet.Window >= earlier.Window || quiet.Recent.Fetches.Value >= enoughFetches && traffic < alike && traffic > 1/alike
 }
 
 func (e *Engine) anythingToMeasure() bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -233,14 +234,23 @@ type hooked struct {
 	meter    *meter.Meter
 	observer meter.Observer
 	until    time.Time
+	// pause, if set, gives the time from each fetch to the next.
+	pause func(at time.Time) time.Duration
 }
 
 func (h *hooked) Close() {}
 
+func (h *hooked) RestartWindow() { h.observer.RestartWindow() }
+
 func (h *hooked) Collect(_ context.Context, now time.Time, _ collector.Request) ([]model.Observation, error) {
-	for ; h.until.Before(now); h.until = h.until.Add(5 * time.Millisecond) {
+	for h.until.Before(now) {
+		pause := 5 * time.Millisecond
+		if h.pause != nil {
+			pause = h.pause(h.until)
+		}
 		h.meter.Fetch(h.until, 550, time.Millisecond)
 		h.meter.Poll(h.until, h.until.Add(time.Millisecond), 1, 0)
+		h.until = h.until.Add(pause)
 	}
 	seen := h.observer.Observe(now, h.meter.Read(now))
 	seen.Source, seen.Group, seen.Members = model.SourceHook, "orders", model.Some(1)
@@ -258,10 +268,43 @@ func TestADirectSourceWithAllFiguresLeavesTheShadowOnlyItsTrial(t *testing.T) {
 		began := time.Now()
 		snapshot, _ := e.Measure(t.Context(), 5*time.Second, func(string) {})
 		shadowed := slices.ContainsFunc(snapshot.Observations, func(o model.Observation) bool { return o.Source == model.SourceShadow })
-		if trial := snapshot.Trials["orders"]; shadowed || trial.Fetches == 0 || trial.Bytes == 0 || !snapshot.HealthOf(model.SourceShadow).Up || time.Since(began) > 8*time.Second {
+		if trial := snapshot.Trials["orders"]; shadowed || trial.Fetches == 0 || trial.Bytes == 0 || !snapshot.HealthOf(model.SourceShadow).Up || time.Since(began) > 10*time.Second {
 			t.Errorf("after %s: shadowed %t, trial %+v, %+v", time.Since(began), shadowed, trial, snapshot.Health)
 		}
 	})
+}
+
+func TestTheApplicationIsMeasuredWhilePolltuneRests(t *testing.T) {
+	for name, c := range map[string]struct {
+		sampling, resting time.Duration
+		want              float64
+	}{
+		"the sampling slowed it":         {6 * time.Millisecond, 5 * time.Millisecond, 200},
+		"the rest fell between bursts":   {5 * time.Millisecond, 50 * time.Millisecond, 200},
+		"it fetches too seldom to count": {500 * time.Millisecond, 500 * time.Millisecond, 2},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(t, 1, "orders")
+			w.produce("orders", 200, 1, 400)
+			w.consume("orders", "orders")
+			time.Sleep(10 * time.Second)
+			e, restsFrom := w.engine(zap.NewNop(), "orders"), time.Now().Add(time.Hour)
+			e.direct = []direct{{&hooked{meter: meter.New(), until: time.Now(), pause: func(at time.Time) time.Duration {
+				if at.Before(restsFrom) {
+					return c.sampling
+				}
+				return c.resting
+			}}, []model.Source{model.SourceHook}}}
+			_, report := e.Measure(t.Context(), 5*time.Second, func(step string) {
+				if step == "measuring the application" {
+					restsFrom = time.Now()
+				}
+			})
+			if got := report.Groups[0].Observed.FetchesPerSecond.Value; math.Abs(got-c.want) > max(0.3, c.want/50) {
+				t.Errorf("%s: %.1f fetches a second, want %.0f", name, got, c.want)
+			}
+		})
+	}
 }
 
 func TestScreeningFindsTheChattyTopicAndReadsNoOther(t *testing.T) {

@@ -82,14 +82,16 @@ func (b *bench) compare() (defaults, advised usage) {
 		b.t.Fatalf("%s got no advice: %+v", b.client, group)
 	}
 	advised, defaults = b.measure(group.Set), b.measure(nil)
+	// The machine's speed drifts, so the saving is known only to within the two runs at the defaults.
+	least, most := min(first.cores, defaults.cores)-advised.cores, max(first.cores, defaults.cores)-advised.cores
 	defaults.cores, defaults.brokerCores = (first.cores+defaults.cores)/2, (first.brokerCores+defaults.brokerCores)/2
 	fewer := (first.FetchRate()+defaults.FetchRate())/2 - advised.FetchRate()
 	saved, brokerSaved := defaults.cores-advised.cores, defaults.brokerCores-advised.brokerCores
 	b.t.Logf("%s: CPU per record falls %.0f%%; %.3f cores saved (predicted %.3f to %.3f), %.0f µs a fetch; broker %.3f (%.3f to %.3f), %.0f µs a fetch",
 		b.client, advised.saves(defaults), saved, saves.Cores.Low, saves.Cores.High, 1e6*saved/fewer,
 		brokerSaved, saves.BrokerCores.Low, saves.BrokerCores.High, 1e6*brokerSaved/fewer)
-	if saved < saves.Cores.Low || saved > saves.Cores.High {
-		b.t.Errorf("%s: the saving is outside the predicted range", b.client)
+	if most < saves.Cores.Low || least > saves.Cores.High {
+		b.t.Errorf("%s: the saving of %.3f to %.3f cores is outside the predicted range", b.client, least, most)
 	}
 	return defaults, advised
 }
