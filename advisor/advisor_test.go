@@ -84,6 +84,17 @@ func TestSmallGainIsNotWorthADeploy(t *testing.T) {
 	}
 }
 
+func TestFewFetchesAreWorthADeployWhereEachCostsMuch(t *testing.T) {
+	w := chatty()
+	w.rate = 80
+	for client, advised := range map[model.Client]bool{model.Java: false, model.KafkaPython: true} {
+		w.client = client
+		if report := w.seen(model.SourceSocket, 70, 540).report(); len(report.Set) > 0 != advised {
+			t.Errorf("%s at 70 fetches a second: %v, %+v", client, report.Set, report.Advice)
+		}
+	}
+}
+
 func TestSettingsThatCannotExplainTheMeasurementAreCalledOut(t *testing.T) {
 	report := chatty().with(pair(65536, 80)).seen(model.SourceSocket, 1000, 940).report()
 	requireAdvice(t, report, "settings/not-in-effect")

@@ -125,6 +125,12 @@ func (f *Forecast) harmless(pair Pair, budget time.Duration) bool {
 	return true
 }
 
+// WorthRate is the fetches a second that cost this client and the broker as much as the constant's do. It is lower for a slower client.
+func (f *Forecast) WorthRate() float64 {
+	const usualCost = 50 * time.Microsecond
+	return max(WorthMention, WorthRate*min(1, float64(usualCost+brokerCost)/float64(f.facts.Traits.FetchCost+brokerCost)))
+}
+
 // worthGoing asks that a change halves the fetches, saves enough of them, and
 // adds none over the day: a shorter wait means more fetches when idle.
 func (f *Forecast) worthGoing(from model.Change, to Pair, stands bool) bool {
@@ -133,7 +139,7 @@ func (f *Forecast) worthGoing(from model.Change, to Pair, stands bool) bool {
 		slack = Leeway
 	}
 	before, after := f.Load(from), f.Load(to.Change())
-	return after.Typical <= slack*before.Typical/2 && before.Typical-after.Typical >= WorthRate/slack && after.History < before.History
+	return after.Typical <= slack*before.Typical/2 && before.Typical-after.Typical >= f.WorthRate()/slack && after.History < before.History
 }
 
 // Tradeoff predicts the frontier, shortest wait first, and the advised pair.

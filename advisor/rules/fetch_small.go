@@ -79,7 +79,7 @@ func smallGain(v View, saving *model.Saving) Finding {
 			Severity: model.Info, Confidence: f.Confidence(), Saves: saving, Evidence: []string{fetchRateEvidence(v)},
 			Summary: fmt.Sprintf("A change is not worth a deploy. The best that the latency budget allows, %s, would save the group only %s.", values, gain(saving)),
 		})
-	case before.Now-after.Now >= max(forecast.WorthRate, before.Now/2):
+	case before.Now-after.Now >= max(f.WorthRate(), before.Now/2):
 		return Finding{Note: fmt.Sprintf("Each fetch brings little now, but the group was mostly idle over the last %s. A larger fetch.min.bytes needs a shorter fetch.max.wait.ms, which would add more fetches in idle hours than it saves.",
 			human.Duration(f.History()))}
 	}
@@ -96,7 +96,7 @@ func forgone(v View) *model.Saving {
 	if choice.Worth {
 		advised = choice.Raised.Change()
 	}
-	if with, without := v.Forecast.Load(advised).Typical, v.Forecast.Load(choice.Free.Change()).Typical; with-without < max(forecast.WorthRate, with/2)/leeway(v) {
+	if with, without := v.Forecast.Load(advised).Typical, v.Forecast.Load(choice.Free.Change()).Typical; with-without < max(v.Forecast.WorthRate(), with/2)/leeway(v) {
 		return nil
 	}
 	return v.Forecast.Saving(choice.Free.Change())

@@ -87,9 +87,9 @@ func (s *Source) check(app []*tracked, first bool) error {
 	// An idle consumer shows only once its connections have been watched for a while.
 	if !slices.ContainsFunc(app, func(c *tracked) bool { return c.fetch || first }) {
 		if s.processes.pid != 0 {
-			return fmt.Errorf("%w for process %d", ErrNoConsumer, s.processes.pid)
+			return fmt.Errorf("%w in process %d: its consumer has not started, has stopped, or is busy with the records of one poll", ErrNoConsumer, s.processes.pid)
 		}
-		return ErrNoConsumer
+		return fmt.Errorf("%w in this network namespace: the consumer runs elsewhere, is not running, or is busy with the records of one poll", ErrNoConsumer)
 	}
 	served := map[netip.AddrPort]bool{}
 	for _, c := range app {

@@ -20,7 +20,7 @@ import (
 // The reasons for which Collect has no figures.
 var (
 	ErrUnavailable = errors.New("the kernel's TCP counters are unavailable")
-	ErrNoConsumer  = errors.New("no consumer's connection to the brokers is in this network namespace")
+	ErrNoConsumer  = errors.New("no connection to the brokers is making fetches")
 	ErrNobodyHere  = errors.New("no group has a member here: give --group or --pid to measure this host's connections all the same")
 	ErrAmbiguous   = errors.New("the consumer's connections cannot be told from others")
 )

@@ -69,7 +69,7 @@ func (e *Engine) Run(ctx context.Context, interval time.Duration, publish func(*
 		finished chan outcome
 		journal  = newJournal(e.Log)
 	)
-	if e.wholeCluster() {
+	if e.wholeCluster() && e.group != nil {
 		e.Log.Info("no group is named, so watching the whole cluster")
 	}
 	e.collect(ctx, timeout)

@@ -32,6 +32,8 @@ type reloader struct {
 	files []os.FileInfo
 	// warned is the last refusal that was logged.
 	warned string
+	// noted holds the notes on the settings that were last logged.
+	noted []string
 }
 
 func newReloader(flags *watchFlags, env *environment, log *zap.Logger) *reloader {
@@ -45,6 +47,20 @@ func (r *reloader) adopt(next reading) {
 	r.current, r.warned = next, ""
 	if found := r.flags.credentials(next); len(found.brokers)+len(found.security) > 0 {
 		r.pinned = found
+	}
+}
+
+// logNotes leaves out what it logged last time, since finding the process also starts the engine over.
+func (r *reloader) logNotes() {
+	logged := r.noted
+	r.noted = nil
+	for _, consumer := range r.current.consumers {
+		for _, note := range consumer.Notes {
+			if !slices.Contains(logged, note) && !slices.Contains(r.noted, note) {
+				r.log.Warn("check the consumer's settings", zap.String("why", note))
+			}
+			r.noted = append(r.noted, note)
+		}
 	}
 }
 

@@ -128,11 +128,7 @@ func (c *runCommand) watch(parent context.Context, settings *reloader, registry 
 	config.Kafka.Registry, config.Unreadable = registry, current.err
 	c.addFound(&config)
 	c.widen(&config.Watch)
-	for _, consumer := range current.consumers {
-		for _, note := range consumer.Notes {
-			log.Warn("check the consumer's settings", zap.String("why", note))
-		}
-	}
+	settings.logNotes()
 	if current.err != nil {
 		log.Error("cannot read the consumer's settings", zap.String("why", current.err.Error()))
 	}
