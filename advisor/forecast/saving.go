@@ -44,10 +44,9 @@ func (f *Forecast) Saving(change model.Change) *model.Saving {
 	return saving
 }
 
-// ownCost is the part of an application's measured cost for a fetch that goes with each fetch saved. The rarer
-// fetches that remain cost more each: a warm Java consumer saved 0.74 to 0.94 of its CPU for a fetch.
-// The top allows for threads that the agent does not see. `make agent-savings` checks the range.
-var ownCost = model.Range{Low: 0.68, High: 1.15}
+// ownCost is what each fetch fewer saves, over an application's measured cost for a fetch. Six JVMs saved 0.86 to 1.24 of it:
+// the rarer fetches that remain cost more each, but a poll's cost for each partition, which also goes, is measured as its records'.
+var ownCost = model.Range{Low: 0.78, High: 1.32}
 
 // fetchCost is the seconds of CPU that each fetch fewer saves, and what that rests on.
 func (f *Forecast) fetchCost() (cost model.Range, basis string) {
