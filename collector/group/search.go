@@ -47,10 +47,17 @@ func (ref logRef) place(wanted int64, now instant) placement {
 
 // searchTimes asks the leaders for offsets by time until the timelines place every lagging commit.
 func (s *Source) searchTimes(ctx context.Context, c *collection, readings []*reading, now instant) {
-	unplaced := map[int32][]*progress{}
+	count := 0
+	for _, g := range readings {
+		count += len(g.Partitions)
+	}
+	lagging := map[int32][]*progress{}
 	eachLagging(readings, func(_ *reading, _ *model.GroupPartition, p *progress) {
-		if leader := p.state().Leader; !p.hasRecordTime() && p.place(p.firstUnread(), now).probe != 0 {
-			unplaced[leader] = append(unplaced[leader], p)
+		if leader := p.state().Leader; !p.hasRecordTime() {
+			if lagging[leader] == nil {
+				lagging[leader] = make([]*progress, 0, count/max(1, len(c.Brokers)))
+			}
+			lagging[leader] = append(lagging[leader], p)
 		}
 	})
 	until := time.Now().Add(searchTime)
@@ -58,7 +65,7 @@ func (s *Source) searchTimes(ctx context.Context, c *collection, readings []*rea
 		until = time.Now().Add(min(searchTime, time.Until(deadline)/2))
 	}
 	var future atomic.Int64
-	eachBroker(unplaced, func(node int32, waiting []*progress) {
+	eachBroker(lagging, func(node int32, waiting []*progress) {
 		lister := offsetLister{collection: c, node: node}
 		for round := 0; round < maxRounds && time.Now().Before(until); round++ {
 			if waiting, lister.refs = planProbes(waiting, lister.refs[:0], now); len(waiting) == 0 {

@@ -76,6 +76,10 @@ func (s *Source) find(request collector.Request) []listener {
 		}
 		return nil
 	}
+	// Even the start of the kernel's tables takes 4 ms, which is a tenth of a collection of 10,000 lag series.
+	if request.NobodyHere {
+		return nil
+	}
 	found := listeners("self")
 	if len(found) == 0 {
 		return nil
