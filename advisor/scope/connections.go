@@ -28,7 +28,7 @@ func (s *Scope) joinConnections() {
 		if o.Connections == nil {
 			continue
 		}
-		if s.Here != nil && s.Here.needs(o.Connections) {
+		if s.Here != nil && s.Here.needs(o.Connections) && !s.Here.tooIdleFor(o) {
 			o.Group, o.Members = s.Here.Group.Name, model.Some(max(1, len(s.Here.Local)))
 		}
 		for _, f := range s.Groups {
@@ -55,4 +55,20 @@ func (f *Facts) needs(seen *model.FetchConnections) bool {
 		least, most, working = least+max(known, min(1, len(assigned))), most+possible, working+min(1, len(assigned))
 	}
 	return f.Covered.Share == 1 && least <= seen.Count && seen.Count <= most && (f.Traits.ConnectionPerPartition || seen.PerBroker <= working)
+}
+
+// tooIdleFor reports that the connections bring records though the local members have had none to read. They are
+// then a neighbour's: an idle consumer's own connections show only after some seconds.
+func (f *Facts) tooIdleFor(o *model.Observation) bool {
+	// These are more than an empty response takes, with TLS and from a client that names every partition.
+	const emptyResponse, emptyPartition = 150, 80
+	if f.Cluster == nil {
+		return false
+	}
+	held := f.Partitions(f.Local)
+	unread := slices.ContainsFunc(f.Group.Partitions, func(p model.GroupPartition) bool {
+		return p.Owner.Known && slices.Contains(f.Local, p.Owner.Value) && (p.Lag != model.Some[int64](0) || p.CommitRate.Value > 0)
+	})
+	return !unread && f.ProduceRate(held) == model.Some(0.0) &&
+		model.Ratio(o.Recent.Bytes, o.Recent.Fetches).Value > float64(emptyResponse+emptyPartition*len(held))
 }

@@ -80,6 +80,18 @@ func TestConnectionsGoToAGroupOnlyIfItsMembersNeedJustThose(t *testing.T) {
 	}
 }
 
+func TestABusyNeighboursConnectionIsNotAnIdleGroups(t *testing.T) {
+	for bytesPerFetch, want := range map[float64]string{21: "g", 550: ""} {
+		seen := fetching(model.SourceSocket, 10)
+		seen.Group, seen.Connections, seen.Recent.Bytes = "", &model.FetchConnections{Count: 1, PerBroker: 1}, model.Some(10*bytesPerFetch)
+		snapshot := snapshotOf([]string{"192.0.2.7"}, []string{"a"}, seen)
+		snapshot.Cluster.Topics["orders"].Partitions[0].ProduceRate = model.Some(0.0)
+		if s, _ := Resolve(nil, snapshot); s.Joined[0].Group != want {
+			t.Errorf("responses of %.0f bytes went to %q", bytesPerFetch, s.Joined[0].Group)
+		}
+	}
+}
+
 func TestEachFigureComesFromItsMostDirectSourceWithItsAge(t *testing.T) {
 	shadow := fetching(model.SourceShadow, 9)
 	shadow.MemberID, shadow.At, shadow.RecordsPerPoll = "0", noon().Add(-90*time.Second), model.Some(4.0)
