@@ -8,6 +8,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -42,8 +43,8 @@ func TestRealAccuracyOfTheShop(t *testing.T) {
 		shop.Kill()
 		// The next case must not start with this one's backlog.
 		deleted, err := cluster.Admin.DeleteGroups(t.Context(), testbed.ShopGroups()...)
-		must(t, err)
-		must(t, deleted.Error())
+		must.Succeed(t, err)
+		must.Succeed(t, deleted.Error())
 	}
 }
 

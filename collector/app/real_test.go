@@ -19,6 +19,7 @@ import (
 	"github.com/polltune/polltune/collector/app"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -45,7 +46,7 @@ func startCluster(t *testing.T, brokers int) *testbed.Cluster {
 func withJMX(t *testing.T, cluster *testbed.Cluster, version, rules string, consumer testbed.Consumer, launch testbed.Launch) application {
 	libs := filepath.Dir(testbed.Jars(t, "io.prometheus.jmx:jmx_prometheus_javaagent:"+version))
 	config, err := filepath.Abs("testdata/jmx-" + rules + ".yml")
-	must(t, err)
+	must.Succeed(t, err)
 	addr := testbed.FreeAddr(t, "127.0.0.1")
 	launch.JVMArgs = []string{"-XX:TieredStopAtLevel=1", "-javaagent:" + libs + "/jmx_prometheus_javaagent-" + version + ".jar=" + addr + ":" + config}
 	oracle := cluster.Java(consumer, launch)
@@ -59,11 +60,11 @@ func single(oracle *testbed.Oracle, url string, client model.Client, consumer te
 // record takes two pages, as far apart as advise does.
 func (a application) record(t *testing.T, mayBeUnknown string) *recording {
 	source, err := app.New(a.url)
-	must(t, err)
+	must.Succeed(t, err)
 	defer source.Close()
 	time.Sleep(time.Second)
 	_, err = source.Collect(t.Context(), time.Now(), collector.Request{})
-	must(t, err)
+	must.Succeed(t, err)
 
 	r := &recording{Client: a.client, Groups: map[string]truth{}, MayBeUnknown: mayBeUnknown}
 	r.pages[0], r.Times[0] = get(t, a.url)
@@ -83,11 +84,11 @@ func (a application) record(t *testing.T, mayBeUnknown string) *recording {
 
 func get(t *testing.T, url string) (string, time.Time) {
 	response, err := http.Get(url)
-	must(t, err)
+	must.Succeed(t, err)
 	defer response.Body.Close()
 	at := time.Now()
 	body, err := io.ReadAll(response.Body)
-	must(t, err)
+	must.Succeed(t, err)
 	return string(body), at
 }
 
@@ -102,7 +103,7 @@ func (r *recording) save(t *testing.T, name string) {
 		return
 	}
 	comment, err := json.MarshalIndent(r, "", " ")
-	must(t, err)
+	must.Succeed(t, err)
 	archive := &txtar.Archive{Comment: comment}
 	for i, name := range []string{"before", "after"} {
 		var kept []byte

@@ -19,6 +19,7 @@ import (
 	"github.com/polltune/polltune/collector"
 	"github.com/polltune/polltune/collector/app"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 )
 
 // recording is two pages of a real exporter, and what the consumers counted themselves in between.
@@ -55,7 +56,7 @@ func serve(t testing.TB, handler http.Handler) *app.Source {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	source, err := app.New(server.URL)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(source.Close)
 	return source
 }
@@ -64,15 +65,8 @@ func (s *site) collect(at time.Time, page string, groups ...*model.Group) []mode
 	s.t.Helper()
 	s.page.Store(&page)
 	found, err := s.source.Collect(s.t.Context(), at, collector.Request{GroupOf: scope.NewDirectory(&model.Cluster{Groups: groups}, model.Host{Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.7")}}).GroupOf})
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	return found
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func inSeconds(d model.Maybe[time.Duration]) model.Maybe[float64] {
@@ -126,9 +120,9 @@ func (r *recording) check(t *testing.T) {
 
 func readRecording(t testing.TB, path string) *recording {
 	archive, err := txtar.ParseFile(path)
-	must(t, err)
+	must.Succeed(t, err)
 	r := &recording{pages: [2]string{string(archive.Files[0].Data), string(archive.Files[1].Data)}}
-	must(t, json.Unmarshal(archive.Comment, r))
+	must.Succeed(t, json.Unmarshal(archive.Comment, r))
 	return r
 }
 

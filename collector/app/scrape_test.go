@@ -13,6 +13,7 @@ import (
 	"github.com/polltune/polltune/collector"
 	"github.com/polltune/polltune/collector/app"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 )
 
 const oneFetch = `kafka_consumer_fetch_manager_fetch_total{client_id="consumer-orders-1"} 1` + "\n"
@@ -65,7 +66,7 @@ func TestBadEndpointsGetAnErrorThatNamesTheCauseAndNoSecret(t *testing.T) {
 			server := httptest.NewServer(handler)
 			defer server.Close()
 			source, err := app.New(strings.Replace(server.URL, "//", "//hidden:hidden@", 1) + "/metrics?token=hidden")
-			must(t, err)
+			must.Succeed(t, err)
 			ctx := t.Context()
 			if strings.HasPrefix(want, "no answer") {
 				var cancel context.CancelFunc
@@ -96,7 +97,7 @@ func TestURLMayLackItsSchemeAndCarryAPassword(t *testing.T) {
 	}))
 	defer server.Close()
 	source, err := app.New(" me:p%40ss@" + server.Listener.Addr().String() + "/metrics\n")
-	must(t, err)
+	must.Succeed(t, err)
 	if found, err := source.Collect(t.Context(), time.Now(), collector.Request{}); len(found) != 1 {
 		t.Errorf("got %v, %v", found, err)
 	}
@@ -140,7 +141,7 @@ func BenchmarkCollect(b *testing.B) {
 			b.ReportAllocs()
 			for now := time.Now(); b.Loop(); now = now.Add(15 * time.Second) {
 				_, err := source.Collect(b.Context(), now, collector.Request{})
-				must(b, err)
+				must.Succeed(b, err)
 			}
 		})
 	}
@@ -162,7 +163,7 @@ func TestRedirectsAreFollowedOnlyOnTheSameServer(t *testing.T) {
 	defer server.Close()
 	for path, refusal := range map[string]string{"/metrics": "<nil>", "/away": "another server, " + other.URL} {
 		source, err := app.New("me:hidden@" + server.Listener.Addr().String() + path + "?token=hidden")
-		must(t, err)
+		must.Succeed(t, err)
 		if _, err := source.Collect(t.Context(), time.Now(), collector.Request{}); !strings.Contains(fmt.Sprint(err), refusal) || strings.Contains(fmt.Sprint(err), "hidden") {
 			t.Errorf("%s: got %v", path, err)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 )
 
 // It runs on the real clock, because the zstd decoder with which kfake searches cannot outlive a synctest bubble.
@@ -34,7 +35,7 @@ func checkCodecs(t *testing.T, w *world) {
 			record := &kgo.Record{Topic: name, Timestamp: w.now.Add(-time.Duration(minutes) * time.Minute), Value: bytes.Repeat([]byte(name), 100)}
 			producer.Produce(t.Context(), record, nil)
 		}
-		must(t, producer.Flush(t.Context()))
+		must.Succeed(t, producer.Flush(t.Context()))
 		w.commit("early", name, 37)
 		w.commit("late", name, 99)
 	}
@@ -53,7 +54,7 @@ func checkCodecs(t *testing.T, w *world) {
 func TestACompactedTopicsAgeIsThatOfTheNextSurvivor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		must(t, w.fake.CreateTopic("t", 1, map[string]string{"cleanup.policy": "compact"}))
+		must.Succeed(t, w.fake.CreateTopic("t", 1, map[string]string{"cleanup.policy": "compact"}))
 		w.writeForCompaction("t")
 		w.fake.Compact()
 		w.commit("g", "t", 1)
@@ -67,7 +68,7 @@ func TestACompactedTopicsAgeIsThatOfTheNextSurvivor(t *testing.T) {
 func TestACachedRecordThatCompactionRemovesIsReplaced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
-		must(t, w.fake.CreateTopic("t", 1, map[string]string{"cleanup.policy": "compact"}))
+		must.Succeed(t, w.fake.CreateTopic("t", 1, map[string]string{"cleanup.policy": "compact"}))
 		w.writeForCompaction("t")
 		w.commit("g", "t", 1)
 		source := w.readingSource(Options{Groups: []string{"g"}})
@@ -84,8 +85,8 @@ func (w *world) writeForCompaction(topic string) {
 		key := fmt.Sprint((offset + 499) / 500)
 		records = append(records, &kgo.Record{Topic: topic, Key: []byte(key), Value: []byte("v"), Timestamp: w.now.Add(time.Duration(offset-1000) * time.Minute)})
 	}
-	must(w.t, w.app.ProduceSync(w.t.Context(), records[:999]...).FirstErr())
-	must(w.t, w.app.ProduceSync(w.t.Context(), records[999]).FirstErr())
+	must.Succeed(w.t, w.app.ProduceSync(w.t.Context(), records[:999]...).FirstErr())
+	must.Succeed(w.t, w.app.ProduceSync(w.t.Context(), records[999]).FirstErr())
 }
 
 func TestAgeStartsAtTheRecordAfterAnIdleHour(t *testing.T) {

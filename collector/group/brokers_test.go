@@ -22,6 +22,7 @@ import (
 	"github.com/polltune/polltune/collector/broker"
 	"github.com/polltune/polltune/model"
 	"github.com/polltune/polltune/test/brokertest"
+	"github.com/polltune/polltune/test/must"
 )
 
 // blackHole swallows what is written to one address, once that is set.
@@ -53,7 +54,7 @@ func TestASilentBrokerCostsOnlyItsOwnPartitionsAndGroups(t *testing.T) {
 		w := newWorld(t, kfake.NumBrokers(3), kfake.SeedTopics(3, "t"))
 		silent := (w.fake.CoordinatorFor("g") + 1) % 3
 		for partition := range int32(3) {
-			must(t, w.fake.MoveTopicPartition("t", partition, partition))
+			must.Succeed(t, w.fake.MoveTopicPartition("t", partition, partition))
 			w.produce("t", partition, 10)
 		}
 		other := "other"
@@ -70,7 +71,7 @@ func TestASilentBrokerCostsOnlyItsOwnPartitionsAndGroups(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
 		defer cancel()
 		cluster, err := source.Collect(ctx, w.now.Add(time.Minute))
-		must(t, err)
+		must.Succeed(t, err)
 		g := cluster.Group("g")
 		is(t, "lag", g.Lag, 14)
 		equal(t, "lag known on the silent broker", g.Partitions[silent].Lag.Known, false)
@@ -94,7 +95,7 @@ func TestALeaderThatMovesIsFollowedWithinTheCollection(t *testing.T) {
 		next := 1 - w.fake.LeaderFor("t", 0)
 		w.fake.ControlKey(kmsg.ListOffsets.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 			w.fake.DropControl()
-			w.fake.SleepControl(func() { must(t, w.fake.MoveTopicPartition("t", 0, next)) })
+			w.fake.SleepControl(func() { must.Succeed(t, w.fake.MoveTopicPartition("t", 0, next)) })
 			return nil, nil, false
 		})
 		w.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Err: kerr.CoordinatorLoadInProgress})
@@ -141,7 +142,7 @@ func TestCollectFailsWhenKafkaIsGone(t *testing.T) {
 // widen adds topics of 50 partitions, and groups that have each committed on one of them.
 func (w *world) widen(topics, groups int) {
 	for i := range topics {
-		must(w.t, w.fake.CreateTopic(fmt.Sprint("topic-", i), 50, nil))
+		must.Succeed(w.t, w.fake.CreateTopic(fmt.Sprint("topic-", i), 50, nil))
 	}
 	for i := range groups {
 		w.commit(fmt.Sprint("group-", i), fmt.Sprint("topic-", i%topics), make([]int64, 50)...)
@@ -223,8 +224,8 @@ func TestAnEndThatGoesBackwardsVoidsHistoryWithoutTopicIDs(t *testing.T) {
 		w.commit("g", "t", 900)
 		source := w.source(Options{})
 		w.group(0, source)
-		must(t, w.fake.DeleteTopic("t"))
-		must(t, w.fake.CreateTopic("t", 1, nil))
+		must.Succeed(t, w.fake.DeleteTopic("t"))
+		must.Succeed(t, w.fake.CreateTopic("t", 1, nil))
 		w.app.PurgeTopicsFromClient("t")
 		w.produce("t", 0, 5)
 		w.commit("g", "t", 1)

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 )
 
 func TestMembersOwnersAndRebalancesFollowTheGroup(t *testing.T) {
@@ -141,7 +142,7 @@ func checkShareGroup(t *testing.T, w *world, topic, group string) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for seen := 0; seen < 10; {
-		must(t, ctx.Err())
+		must.Succeed(t, ctx.Err())
 		for _, record := range consumer.PollFetches(ctx).Records() {
 			if seen++; record.Offset == 2 || record.Offset == 7 {
 				record.Ack(kgo.AckRenew)
@@ -150,7 +151,7 @@ func checkShareGroup(t *testing.T, w *world, topic, group string) {
 			}
 		}
 	}
-	must(t, consumer.FlushAcks(ctx))
+	must.Succeed(t, consumer.FlushAcks(ctx))
 
 	for _, options := range []Options{{}, {Groups: []string{group}}} {
 		source := w.source(options)
@@ -254,7 +255,7 @@ func TestOddGroupNamesAreReadAsTheyAre(t *testing.T) {
 func patterns(t *testing.T, expressions ...string) []Pattern {
 	list := make([]Pattern, len(expressions))
 	for i, expression := range expressions {
-		must(t, list[i].UnmarshalText([]byte(expression)))
+		must.Succeed(t, list[i].UnmarshalText([]byte(expression)))
 	}
 	return list
 }
@@ -279,7 +280,7 @@ func TestShardsCoverEveryGroupOnceCountingFromZeroOrOne(t *testing.T) {
 		total := 0
 		for _, text := range texts {
 			var shard Shard
-			must(t, shard.UnmarshalText([]byte(text)))
+			must.Succeed(t, shard.UnmarshalText([]byte(text)))
 			held := 0
 			for i := range 300 {
 				if shard.holds(fmt.Sprint("group-", i)) {

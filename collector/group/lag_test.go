@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 )
 
 func TestLagIsOverstatedRatherThanHiddenWhenOffsetsMoveDuringACollection(t *testing.T) {
@@ -105,7 +106,7 @@ func checkRetention(t *testing.T, w *world, topic, group string) {
 // transactional returns a producer with a transaction open.
 func (w *world) transactional(id string) *kgo.Client {
 	client := w.client(kgo.TransactionalID(id), kgo.RecordPartitioner(kgo.ManualPartitioner()))
-	must(w.t, client.BeginTransaction())
+	must.Succeed(w.t, client.BeginTransaction())
 	return client
 }
 
@@ -129,7 +130,7 @@ func TestATrailingMarkerIsLagInOffsetsButNotInSeconds(t *testing.T) {
 func checkMarkers(t *testing.T, w *world, group string) {
 	producer := w.transactional("markers")
 	w.produceAt(producer, "marked", 0, w.now, w.now, w.now)
-	must(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
+	must.Succeed(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
 	w.awaitEnd("marked", 4)
 	w.produce("plain", 0, 4)
 	w.commit(group, "marked", 3)
@@ -153,17 +154,17 @@ func checkMarkers(t *testing.T, w *world, group string) {
 		equal(t, "status without Read", row.Status, model.StatusUnknown)
 	}
 
-	must(t, producer.BeginTransaction())
+	must.Succeed(t, producer.BeginTransaction())
 	w.produceAt(producer, "marked", 0, w.now, w.now)
-	must(t, producer.EndTransaction(t.Context(), kgo.TryAbort))
+	must.Succeed(t, producer.EndTransaction(t.Context(), kgo.TryAbort))
 	w.awaitEnd("marked", 7)
 	marked = w.after(time.Minute, reading).Groups[0].Partitions[0]
 	is(t, "lag behind aborted records", marked.Lag, 4)
 	equal(t, "its flags", marked.Flags, model.OnlyMarkers)
 
-	must(t, producer.BeginTransaction())
+	must.Succeed(t, producer.BeginTransaction())
 	w.produceAt(producer, "marked", 0, w.now)
-	must(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
+	must.Succeed(t, producer.EndTransaction(t.Context(), kgo.TryCommit))
 	w.awaitEnd("marked", 9)
 	w.about("age of the record after them", w.after(time.Minute, reading).Groups[0].Partitions[0].Age, time.Minute)
 }
@@ -208,8 +209,8 @@ func TestARecreatedTopicHasNoHistory(t *testing.T) {
 		w.group(0, source)
 		w.about("age in the old topic", w.group(time.Hour, source).Age, time.Hour)
 
-		must(t, w.fake.DeleteTopic("t"))
-		must(t, w.fake.CreateTopic("t", 1, nil))
+		must.Succeed(t, w.fake.DeleteTopic("t"))
+		must.Succeed(t, w.fake.CreateTopic("t", 1, nil))
 		w.app.PurgeTopicsFromClient("t")
 		w.produce("t", 0, 5)
 		w.commit("g", "t", 2)
@@ -239,7 +240,7 @@ func TestCollectingNeverCreatesJoinsOrCommits(t *testing.T) {
 		w.fake.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 			if len(request.(*kmsg.MetadataRequest).Topics) > 0 {
 				w.fake.DropControl()
-				w.fake.SleepControl(func() { must(t, w.fake.DeleteTopic("t")) })
+				w.fake.SleepControl(func() { must.Succeed(t, w.fake.DeleteTopic("t")) })
 			}
 			return nil, nil, false
 		})
@@ -266,7 +267,7 @@ func TestADeletedGroupVanishesWithItsHistory(t *testing.T) {
 		source := w.source(Options{})
 		w.group(0, source)
 		_, err := w.admin.DeleteGroup(t.Context(), "g")
-		must(t, err)
+		must.Succeed(t, err)
 
 		cluster := w.after(time.Second, source)
 		equal(t, "groups and topics", len(cluster.Groups)+len(cluster.Topics), 0)

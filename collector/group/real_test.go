@@ -18,6 +18,7 @@ import (
 	"github.com/polltune/polltune/collector/broker"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -89,7 +90,7 @@ func checkRealShareGroup(t *testing.T, w *world) {
 		Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: "share.auto.offset.reset", Value: new("earliest")}},
 	}}
 	_, err := request.RequestWith(t.Context(), w.app)
-	must(t, err)
+	must.Succeed(t, err)
 	checkShareGroup(t, w, "shared", "shared")
 }
 
@@ -107,7 +108,7 @@ func checkStreamsGroup(t *testing.T, w *world) {
 	var g *model.Group
 	testbed.Eventually(t, "the member's task", func() bool {
 		response, err := heartbeat.RequestWith(t.Context(), w.app.Broker(1))
-		must(t, err)
+		must.Succeed(t, err)
 		if response.ErrorCode != 0 {
 			t.Fatalf("heartbeat: %v: %s", kerr.ErrorForCode(response.ErrorCode), broker.Text(response.ErrorMessage))
 		}
@@ -134,7 +135,7 @@ func checkCompaction(t *testing.T, w *world, cluster *testbed.Cluster) {
 func checkHugeBatch(t *testing.T, w *world, cluster *testbed.Cluster) {
 	cluster.CreateTopic("huge", 2, testbed.Properties{"max.message.bytes": "60000000"})
 	producer := w.client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(60e6), kgo.ProducerBatchCompression(kgo.NoCompression()))
-	must(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "huge", Value: make([]byte, 50e6)}).FirstErr())
+	must.Succeed(t, producer.ProduceSync(t.Context(), &kgo.Record{Topic: "huge", Value: make([]byte, 50e6)}).FirstErr())
 	w.produce("huge", 0, 10)
 	w.produce("huge", 1, 2)
 	w.commit("huge", "huge", 0, 0)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/polltune/polltune/collector/logread"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 )
 
 const (
@@ -44,15 +45,15 @@ func encodeBatch(t testing.TB, attributes int16, records, valueSize int) logread
 		compressor = gzip.NewWriter(&packed)
 	case codecLZ4:
 		framed := lz4.NewWriter(&packed)
-		must(t, framed.Apply(lz4.BlockSizeOption(lz4.Block64Kb)))
+		must.Succeed(t, framed.Apply(lz4.BlockSizeOption(lz4.Block64Kb)))
 		compressor = framed
 	case codecZstd:
 		compressor, _ = zstd.NewWriter(&packed, zstd.WithWindowSize(2<<20))
 	}
 	if compressor != nil {
 		_, err := compressor.Write(plain)
-		must(t, err)
-		must(t, compressor.Close())
+		must.Succeed(t, err)
+		must.Succeed(t, compressor.Close())
 	}
 	batch := kmsg.RecordBatch{
 		FirstOffset: 100, Length: int32(logread.HeaderSize - 12 + packed.Len()), Magic: 2, Attributes: attributes, LastOffsetDelta: int32(records - 1),
@@ -80,7 +81,7 @@ func TestAHighlyCompressibleBatchIsDecodedInLittleMemory(t *testing.T) {
 func TestTheBrokersAppendTimeStandsForEveryRecord(t *testing.T) {
 	const logAppendTime = 8
 	got, _, err := new(recordDecoder).firstFrom(encodeBatch(t, logAppendTime, 5, 1), 103)
-	must(t, err)
+	must.Succeed(t, err)
 	equal(t, "record", got, record{103, 9000})
 }
 

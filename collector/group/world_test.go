@@ -17,6 +17,7 @@ import (
 	"github.com/polltune/polltune/collector/logread"
 	"github.com/polltune/polltune/model"
 	"github.com/polltune/polltune/test/brokertest"
+	"github.com/polltune/polltune/test/must"
 )
 
 // world is a cluster, fake or real, with a clock that only the test moves.
@@ -47,16 +48,9 @@ func worldAt(t testing.TB, seeds []kgo.Opt, options ...kgo.Opt) *world {
 	return w
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (w *world) client(options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(slices.Concat(w.seeds, options, []kgo.Opt{kgo.DisableClientMetrics()})...)
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	w.t.Cleanup(client.Close)
 	return client
 }
@@ -85,7 +79,7 @@ func (w *world) produceAt(client *kgo.Client, topic string, partition int32, tim
 	for i, at := range times {
 		records[i] = &kgo.Record{Topic: topic, Partition: partition, Timestamp: at, Value: []byte(strings.Repeat("payload ", 8))}
 	}
-	must(w.t, client.ProduceSync(w.t.Context(), records...).FirstErr())
+	must.Succeed(w.t, client.ProduceSync(w.t.Context(), records...).FirstErr())
 }
 
 // commit sets the offsets of partitions 0, 1 and so on for a group without members. It skips negative ones.
@@ -97,7 +91,7 @@ func (w *world) commit(group, topic string, offsets ...int64) {
 			commits.AddOffset(topic, int32(partition), offset, -1)
 		}
 	}
-	must(w.t, w.admin.CommitAllOffsets(w.t.Context(), group, commits))
+	must.Succeed(w.t, w.admin.CommitAllOffsets(w.t.Context(), group, commits))
 }
 
 func (w *world) deleteBefore(topic string, partition int32, offset int64) {
@@ -105,8 +99,8 @@ func (w *world) deleteBefore(topic string, partition int32, offset int64) {
 	var offsets kadm.Offsets
 	offsets.AddOffset(topic, partition, offset, -1)
 	deleted, err := w.admin.DeleteRecords(w.t.Context(), offsets)
-	must(w.t, err)
-	must(w.t, deleted.Error())
+	must.Succeed(w.t, err)
+	must.Succeed(w.t, deleted.Error())
 }
 
 // member is a consumer that holds partitions and commits only when told to.
@@ -147,7 +141,7 @@ func (m member) commit(topic string, offsets ...int64) {
 		func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, _ *kmsg.OffsetCommitResponse, failure error) {
 			err = failure
 		})
-	must(m.w.t, err)
+	must.Succeed(m.w.t, err)
 }
 
 // after moves the clock on and collects.
@@ -155,7 +149,7 @@ func (w *world) after(wait time.Duration, source *Source) *model.Cluster {
 	w.t.Helper()
 	w.now = w.now.Add(wait)
 	cluster, err := source.Collect(w.t.Context(), w.now)
-	must(w.t, err)
+	must.Succeed(w.t, err)
 	return cluster
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/polltune/polltune/internal/traffic"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -25,7 +26,7 @@ func TestRealSetupWithCoordinatorsThatResembleIdleFetches(t *testing.T) {
 			for range 4 {
 				time.Sleep(5 * time.Second)
 				reading, err := read(target)
-				must(t, err)
+				must.Succeed(t, err)
 				wantOnlyFetchConnections(t, reading, members)
 			}
 			time.Sleep(5 * time.Second)

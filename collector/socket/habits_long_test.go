@@ -10,6 +10,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -89,10 +90,10 @@ func habits(t *testing.T, mtu, partitions, size int) {
 						target.Client = model.KafkaJS
 					}
 					_, err := read(target)
-					must(t, err)
+					must.Succeed(t, err)
 					own := oracle.Measure(5 * time.Second)
 					reading, err := read(target)
-					must(t, err)
+					must.Succeed(t, err)
 					seen, fetches := reading.Connections, reading.Rate(reading.Recent.Fetches)
 					t.Logf("| %s | records %.0f | fetches %.1f, counted %.1f | others %.1f | produces %.1f, %.0f B/s |",
 						name, own.RecordRate(), own.FetchRate(), fetches.Value, seen.OtherRequests.Value, seen.Produces.Value, seen.ProducedBytes.Value)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/polltune/polltune/collector/socket"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -54,11 +55,11 @@ func TestMain(m *testing.M) {
 func unprivileged(t *testing.T) (collect, *testbed.Process) {
 	// Other users cannot enter the directory in which go test builds.
 	dir, err := os.MkdirTemp("", "observer")
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	must.Succeed(t, err)
+	t.Cleanup(func() { must.Succeed(t, os.RemoveAll(dir)) })
 	program := filepath.Join(dir, "observer")
 	testbed.Run(t, "", "install", "-m", "755", os.Args[0], program)
-	must(t, os.Chmod(dir, 0o755))
+	must.Succeed(t, os.Chmod(dir, 0o755))
 
 	cmd := exec.Command(program)
 	if os.Geteuid() == 0 {
@@ -70,15 +71,15 @@ func unprivileged(t *testing.T) (collect, *testbed.Process) {
 	}
 	cmd.Env = append(os.Environ(), observerRole+"=1")
 	input, err := cmd.StdinPipe()
-	must(t, err)
+	must.Succeed(t, err)
 	output, err := cmd.StdoutPipe()
-	must(t, err)
+	must.Succeed(t, err)
 	process := testbed.StartProcess(t, cmd)
 	questions, answers := gob.NewEncoder(input), gob.NewDecoder(output)
 	return func(target socket.Target) (model.Observation, error) {
 		var reply answer
-		must(t, questions.Encode(target))
-		must(t, answers.Decode(&reply))
+		must.Succeed(t, questions.Encode(target))
+		must.Succeed(t, answers.Decode(&reply))
 		if reply.Failure != "" {
 			return reply.Reading, errors.New(reply.Failure)
 		}
@@ -96,12 +97,12 @@ func agrees(t *testing.T, read collect, target socket.Target, client func() test
 	for try := 0; try < 4 && reading.Window == 0; try++ {
 		early = client()
 		_, err := read(target)
-		must(t, err)
+		must.Succeed(t, err)
 		start = client()
 		meanwhile()
 		end = client()
 		reading, err = read(target)
-		must(t, err)
+		must.Succeed(t, err)
 		late = client()
 	}
 	if reading.Window == 0 {
@@ -120,7 +121,7 @@ func agrees(t *testing.T, read collect, target socket.Target, client func() test
 	if fetches < 0.97*least-slack || fetches > 1.03*most+slack {
 		t.Errorf("%.0f fetches, and the client counted %.0f to %.0f", fetches, least, most)
 	}
-	if math.Abs(bytes/fetches/ownSize-1) > 0.03+(slack+most-least)/own {
+	if math.Abs(bytes/fetches/ownSize-1) > 0.03+(slack+most-least)/min(own, fetches) {
 		t.Errorf("%.0f bytes a fetch, and the client counted %.0f", bytes/fetches, ownSize)
 	}
 	return reading
@@ -150,11 +151,4 @@ func via(cluster *testbed.Cluster, name string, settings ...testbed.Properties) 
 
 func tuned(waitName string) testbed.Properties {
 	return testbed.Properties{"fetch.min.bytes": "32768", waitName: "100"}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/polltune/polltune/collector/socket"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -85,7 +86,7 @@ func TestRealCost(t *testing.T) {
 			for range intervals - 1 {
 				time.Sleep(interval)
 				_, err := read(target)
-				must(t, err)
+				must.Succeed(t, err)
 			}
 			time.Sleep(interval)
 		})

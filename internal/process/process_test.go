@@ -19,22 +19,16 @@ import (
 	"github.com/polltune/polltune/collector/socket"
 	"github.com/polltune/polltune/internal/settings"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // installed is this process, as if it had been started in a folder with those files.
 func installed(t *testing.T, files map[string]string, args ...string) proc {
 	p := readProc(os.Getpid())
 	p.directory, p.args, p.environ = t.TempDir(), args, nil
 	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(p.absolute(name)), 0o755))
-		must(t, os.WriteFile(p.absolute(name), []byte(content), 0o644))
+		must.Succeed(t, os.MkdirAll(filepath.Dir(p.absolute(name)), 0o755))
+		must.Succeed(t, os.WriteFile(p.absolute(name), []byte(content), 0o644))
 	}
 	return p
 }
@@ -83,7 +77,7 @@ func fetching(addresses ...string) (app application) {
 
 func TestAServerThatIsNoBrokerIsAskedOnceAndListed(t *testing.T) {
 	echo, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.Succeed(t, err)
 	defer echo.Close()
 	var asked atomic.Int32
 	go func() {
@@ -107,7 +101,7 @@ func TestAServerThatIsNoBrokerIsAskedOnceAndListed(t *testing.T) {
 
 func TestABrokerAnswersBeforeAnyLogin(t *testing.T) {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.EnableSASL(), kfake.Superuser("PLAIN", "user", "password"))
-	must(t, err)
+	must.Succeed(t, err)
 	defer cluster.Close()
 	address := cluster.ListenAddrs()[0]
 	if got, err := greet(t.Context(), netip.MustParseAddrPort(address), false); err != nil || got != (listener{address: address}) {

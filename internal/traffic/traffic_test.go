@@ -11,18 +11,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/polltune/polltune/test/must"
+)
 
 func fakeCluster(t *testing.T) []string {
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(3, "orders"))
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(cluster.Close)
 	return cluster.ListenAddrs()
 }
@@ -36,14 +31,14 @@ func (b batchCounter) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, _ int32, 
 func consume(t *testing.T, brokers []string, count int) ([]*kgo.Record, chan kgo.FetchBatchMetrics) {
 	hook := batchCounter{make(chan kgo.FetchBatchMetrics, 2*count)}
 	client, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.ConsumeTopics("orders"), kgo.WithHooks(hook))
-	must(t, err)
+	must.Succeed(t, err)
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var records []*kgo.Record
 	for len(records) < count {
 		fetches := client.PollFetches(ctx)
-		must(t, fetches.Err())
+		must.Succeed(t, fetches.Err())
 		records = append(records, fetches.Records()...)
 	}
 	return records, hook.batches
@@ -65,9 +60,9 @@ func TestSchedulesKeepTheRate(t *testing.T) {
 func TestASeedFixesTheRecords(t *testing.T) {
 	config, now := Config{Seed: 5, EventTime: time.Hour}, time.Now()
 	one, err := newRecords(config, 6)
-	must(t, err)
+	must.Succeed(t, err)
 	two, err := newRecords(config, 6)
-	must(t, err)
+	must.Succeed(t, err)
 	for range 100 {
 		if a, b := one.next(now), two.next(now); !bytes.Equal(a.Value, b.Value) || a.Partition != b.Partition || !a.Timestamp.Equal(b.Timestamp) {
 			t.Fatal("the sequences differ")
@@ -78,10 +73,10 @@ func TestASeedFixesTheRecords(t *testing.T) {
 func TestUnbatchedRecordsCarryTheirSendTime(t *testing.T) {
 	config := Config{Brokers: fakeCluster(t), Topic: "orders", ClockSkew: -time.Hour, Weights: []float64{0, 1}, Burst: Burst{Period: 10 * time.Millisecond}}
 	generator, err := Start(t.Context(), config)
-	must(t, err)
+	must.Succeed(t, err)
 	generator.SetRate(2000)
 	consume(t, config.Brokers, 50)
-	must(t, generator.Stop())
+	must.Succeed(t, generator.Stop())
 
 	records, batches := consume(t, config.Brokers, int(generator.Delivered()))
 	if len(batches) != len(records) {
@@ -96,7 +91,7 @@ func TestUnbatchedRecordsCarryTheirSendTime(t *testing.T) {
 
 func TestABacklogIsCompressedAndTransactional(t *testing.T) {
 	config := Config{Brokers: fakeCluster(t), Topic: "orders", Codec: "lz4", Transaction: time.Second}
-	must(t, Fill(t.Context(), config, 3000))
+	must.Succeed(t, Fill(t.Context(), config, 3000))
 	records, batches := consume(t, config.Brokers, 3000)
 	var stored, plain int
 	for range len(batches) {

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -59,21 +60,14 @@ func (w *wide) move() {
 			}
 		}
 	}
-	must(w.t, w.producer.Flush(w.t.Context()))
+	must.Succeed(w.t, w.producer.Flush(w.t.Context()))
 	for group := range w.groups {
 		topic := group % topics
 		var commits kadm.Offsets
 		for partition, from := range before[topic] {
 			commits.AddOffset(topicName(topic), int32(partition), from+w.random.Int64N(w.ends[topic][partition]-from), -1)
 		}
-		must(w.t, w.Admin.CommitAllOffsets(w.t.Context(), fmt.Sprintf("group-%04d", group), commits))
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+		must.Succeed(w.t, w.Admin.CommitAllOffsets(w.t.Context(), fmt.Sprintf("group-%04d", group), commits))
 	}
 }
 

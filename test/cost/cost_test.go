@@ -11,6 +11,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -29,7 +30,7 @@ type entrant struct {
 }
 
 // figures are for one interval.
-type figures struct{ cpuMillis, peakMiB, requests, kilobytes, scrapeMillis, inflateMillis float64 }
+type figures struct{ cpuMillis, peakMiB, ownMiB, requests, kilobytes, scrapeMillis, inflateMillis float64 }
 
 func TestRealCostStill(t *testing.T) { compare(t, false) }
 
@@ -91,22 +92,22 @@ func median(times []time.Duration) time.Duration {
 func (e *entrant) figures(cycles int) figures {
 	millis := func(d time.Duration) float64 { return d.Seconds() * 1000 }
 	n := float64(cycles)
-	return figures{millis(e.direct.CPU()-e.cpuAtStart) / n, e.direct.peakMiB(), float64(e.requests) / n, float64(e.bytes) / n / 1000, millis(median(e.times)), millis(median(e.inflating))}
+	return figures{millis(e.direct.CPU()-e.cpuAtStart) / n, e.direct.peakMiB(), e.direct.ownMiB(), float64(e.requests) / n, float64(e.bytes) / n / 1000, millis(median(e.times)), millis(median(e.inflating))}
 }
 
 func report(t *testing.T, entrants []*entrant, cycles, lagSeries int) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "each 15 s\tCPU ms\tpeak RSS MiB\trequests\tbroker kB\tscrape ms\tinflating ms\tseries\t")
+	fmt.Fprintln(table, "each 15 s\tCPU ms\tpeak RSS MiB\tanonymous MiB\trequests\tbroker kB\tscrape ms\tinflating ms\tseries\t")
 	var all []figures
 	for _, e := range entrants {
 		f := e.figures(cycles)
 		all = append(all, f)
-		fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%.1f\t%.0f\t%.1f\t%.1f\t%d\t\n", e.name, f.cpuMillis, f.peakMiB, f.requests, f.kilobytes, f.scrapeMillis, f.inflateMillis, len(series(e.page, "")))
+		fmt.Fprintf(table, "%s\t%.1f\t%.1f\t%.1f\t%.1f\t%.0f\t%.1f\t%.1f\t%d\t\n", e.name, f.cpuMillis, f.peakMiB, f.ownMiB, f.requests, f.kilobytes, f.scrapeMillis, f.inflateMillis, len(series(e.page, "")))
 		if got := len(series(e.page, e.lagMetric+"{")); e.lagMetric != "" && got < lagSeries {
 			t.Errorf("%s exports %d of the %d lag series", e.name, got, lagSeries)
 		}
 	}
-	must(t, table.Flush())
+	must.Succeed(t, table.Flush())
 	fmt.Printf("polltune has lag in seconds for %d of %d partitions.\n", len(series(entrants[0].page, "polltune_lag_seconds{")), lagSeries)
 	if len(entrants) == 1 {
 		return

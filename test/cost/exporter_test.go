@@ -12,12 +12,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
+
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -106,23 +107,23 @@ func (e exporter) start(t *testing.T, broker string) *instance {
 // scrape asks for gzip, as Prometheus does. It times the response to its last byte, and apart from that the inflating.
 func (i *instance) scrape() (text string, took, inflating time.Duration) {
 	request, err := http.NewRequestWithContext(i.t.Context(), http.MethodGet, i.url, nil)
-	must(i.t, err)
+	must.Succeed(i.t, err)
 	request.Header.Set("Accept-Encoding", "gzip")
 	began := time.Now()
 	response, err := i.client.Do(request)
-	must(i.t, err)
+	must.Succeed(i.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	took = time.Since(began)
-	must(i.t, err)
+	must.Succeed(i.t, err)
 	if response.StatusCode != http.StatusOK || response.Header.Get("Content-Encoding") != "gzip" {
 		i.t.Fatalf("%s answered %s with encoding %q", i.url, response.Status, response.Header.Get("Content-Encoding"))
 	}
 	inflate := func(to io.Writer) {
 		reader, err := gzip.NewReader(bytes.NewReader(body))
-		must(i.t, err)
+		must.Succeed(i.t, err)
 		_, err = io.Copy(to, reader)
-		must(i.t, err)
+		must.Succeed(i.t, err)
 	}
 	began = time.Now()
 	inflate(io.Discard)
@@ -132,13 +133,18 @@ func (i *instance) scrape() (text string, took, inflating time.Duration) {
 	return page.String(), took, inflating
 }
 
-func (i *instance) peakMiB() float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", i.PID()))
-	must(i.t, err)
-	kib, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
-	must(i.t, err)
-	return kib / 1024
+func (i *instance) status() procfs.ProcStatus {
+	process, err := procfs.NewProc(i.PID())
+	must.Succeed(i.t, err)
+	status, err := process.NewStatus()
+	must.Succeed(i.t, err)
+	return status
 }
+
+func (i *instance) peakMiB() float64 { return float64(i.status().VmHWM) / (1 << 20) }
+
+// ownMiB leaves out the executable's pages, which processes share and the kernel can reclaim.
+func (i *instance) ownMiB() float64 { return float64(i.status().RssAnon) / (1 << 20) }
 
 // series returns the lines of a page that start with prefix.
 func series(page, prefix string) (lines []string) {

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/polltune/polltune/internal/traffic"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -34,7 +35,7 @@ func TestRealSameValuesAsKafkaExporter(t *testing.T) {
 		for partition, offset := range offsets {
 			commits.AddOffset(topic, int32(partition), offset, -1)
 		}
-		must(t, cluster.Admin.CommitAllOffsets(t.Context(), group, commits))
+		must.Succeed(t, cluster.Admin.CommitAllOffsets(t.Context(), group, commits))
 	}
 	commit("ordinary", "orders", 1, 20, 30, 40)
 	commit("ordinary", "payments", 0, 0, 5, 5)
@@ -43,7 +44,7 @@ func TestRealSameValuesAsKafkaExporter(t *testing.T) {
 	var trim kadm.Offsets
 	trim.AddOffset("orders", 0, 10, -1)
 	_, err := cluster.Admin.DeleteRecords(t.Context(), trim)
-	must(t, err)
+	must.Succeed(t, err)
 	cluster.Java(testbed.Consumer{Group: "uncommitted", Topics: []string{"orders"}, Members: 2, Properties: testbed.Properties{"enable.auto.commit": "false"}}, testbed.Launch{})
 
 	theirs, ours := given[at].start(t, cluster.Addrs()[0]), polltune(t, "--kafka-exporter-metrics").start(t, cluster.Addrs()[0])
@@ -63,7 +64,7 @@ func kafkaSeries(t *testing.T, i *instance) map[string]float64 {
 	page, _, _ := i.scrape()
 	parser := expfmt.NewTextParser(prommodel.LegacyValidation)
 	families, err := parser.TextToMetricFamilies(strings.NewReader(page))
-	must(t, err)
+	must.Succeed(t, err)
 	values := map[string]float64{}
 	for name, family := range families {
 		if !strings.HasPrefix(name, "kafka_") || name == "kafka_exporter_build_info" {

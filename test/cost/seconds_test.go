@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -78,7 +79,7 @@ func (b *busy) move() {
 			}
 		}
 		if len(b.stamps[topic][0]) > 0 && topic%20 == 19 {
-			must(b.t, b.producer.Flush(b.t.Context()))
+			must.Succeed(b.t, b.producer.Flush(b.t.Context()))
 		}
 	}
 	var committers errgroup.Group
@@ -96,7 +97,7 @@ func (b *busy) move() {
 			return nil
 		})
 	}
-	must(b.t, committers.Wait())
+	must.Succeed(b.t, committers.Wait())
 }
 
 // check counts the lagging partitions, those that have an age, and those whose age is out by more than 10% and 5 s.
@@ -112,7 +113,7 @@ func (b *busy) check(page string, at time.Time) (lagging, aged, wrong int) {
 		var group, topic, partition int
 		var age float64
 		_, err := fmt.Sscanf(line, `polltune_lag_seconds{group="%d",topic="topic-%d",partition="%d"} %g`, &group, &topic, &partition, &age)
-		must(b.t, err)
+		must.Succeed(b.t, err)
 		if stamps, commit := b.stamps[topic][partition], b.commits[group][partition]; commit < int64(len(stamps)) {
 			// The end of the collection is known only to about this.
 			const slack = 0.25
@@ -131,7 +132,7 @@ func (i *instance) collectedAfter(last time.Time) (page string, at time.Time) {
 		page, _, _ = i.scrape()
 		for _, line := range series(page, `polltune_source_last_success_timestamp_seconds{source="group"}`) {
 			seconds, err := strconv.ParseFloat(strings.Fields(line)[1], 64)
-			must(i.t, err)
+			must.Succeed(i.t, err)
 			at = time.UnixMilli(int64(seconds * 1000))
 		}
 		if !at.After(last) {

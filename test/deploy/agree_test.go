@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	advisorrules "github.com/polltune/polltune/advisor/rules"
+	"github.com/polltune/polltune/test/must"
 )
 
 func TestEveryMetricInADashboardOrRuleIsExported(t *testing.T) {
@@ -66,7 +67,7 @@ func TestEveryAlertIsTestedForSilenceFiringAndRecovery(t *testing.T) {
 				Checks []check `yaml:"alert_rule_test"`
 			}
 		}
-		must(t, yaml.Unmarshal([]byte(read(t, path)), &file))
+		must.Succeed(t, yaml.Unmarshal([]byte(read(t, path)), &file))
 		for _, test := range file.Tests {
 			for alert := range stories {
 				stories[alert] += " "

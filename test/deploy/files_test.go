@@ -9,23 +9,18 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // root is the top of the repository.
 const root = "../../"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // read returns a file by its path in the repository.
 func read(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(root + name)
-	must(t, err)
+	must.Succeed(t, err)
 	return string(text)
 }
 
@@ -49,7 +44,7 @@ type rule struct {
 func rules(t *testing.T) (all []rule) {
 	t.Helper()
 	var file struct{ Groups []struct{ Rules []rule } }
-	must(t, yaml.Unmarshal([]byte(read(t, "alerts/rules.yaml")), &file))
+	must.Succeed(t, yaml.Unmarshal([]byte(read(t, "alerts/rules.yaml")), &file))
 	for _, group := range file.Groups {
 		all = append(all, group.Rules...)
 	}
@@ -74,7 +69,7 @@ func dashboardQueries(t *testing.T) (queries []query) {
 				List []struct{ Name, Definition string }
 			}
 		}
-		must(t, json.Unmarshal([]byte(read(t, path)), &dashboard))
+		must.Succeed(t, json.Unmarshal([]byte(read(t, path)), &dashboard))
 		for _, panel := range dashboard.Panels {
 			for _, target := range panel.Targets {
 				queries = append(queries, query{path + ": " + panel.Title, target.Expr, target.LegendFormat})

@@ -15,6 +15,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -34,9 +35,9 @@ func inject(t *testing.T, annotations, securityContext string) podSpec {
 			"volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}, {"name": "config", "mountPath": "/config"}]
 		}]}}`, annotations, securityContext))
 	out, err := filter.Output()
-	must(t, err)
+	must.Succeed(t, err)
 	var pod struct{ Spec podSpec }
-	must(t, json.Unmarshal(out, &pod))
+	must.Succeed(t, json.Unmarshal(out, &pod))
 	if !pod.Spec.ShareProcessNamespace {
 		t.Fatalf("the sandbox shares its processes, and this pod does not: %s", out)
 	}
@@ -46,7 +47,7 @@ func inject(t *testing.T, annotations, securityContext string) podSpec {
 // applicationImage holds the machine's programs, and the clients that the test bed has built.
 func applicationImage(t *testing.T) image {
 	cache, err := os.UserCacheDir()
-	must(t, err)
+	must.Succeed(t, err)
 	const imageUser = 1001
 	application := image{paths: map[string]string{}, user: imageUser}
 	for _, path := range []string{"/bin", "/dev", "/etc", "/lib", "/lib64", "/opt", "/usr", filepath.Join(cache, "polltune")} {
@@ -67,7 +68,7 @@ func TestRealInjectedPodsReachAdvice(t *testing.T) {
 		dir := t.TempDir()
 		testbed.Run(t, root, "make", "agent")
 		testbed.Run(t, root, "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-o", dir, "./cmd/polltune")
-		must(t, os.Chmod(dir, 0o755))
+		must.Succeed(t, os.Chmod(dir, 0o755))
 		t.Setenv(builtImage, dir)
 	}
 	testbed.InNamespace(t, 65536, func() {
@@ -96,7 +97,7 @@ func runInjectedPods(t *testing.T, polltune image) {
 		{"from-a-variable", `"polltune/args": "--consumer-config=/config/consumer.properties --client=librdkafka"`, "", cluster.Librdkafka, model.SourceSocket},
 	} {
 		spec, pod := inject(t, c.annotations, c.securityContext), newSandbox(t, i+1)
-		must(t, os.WriteFile(filepath.Join(pod.volume("config"), "consumer.properties"), []byte("bootstrap.servers="+brokers+"\ngroup.id=${GROUP}\n"), 0o644))
+		must.Succeed(t, os.WriteFile(filepath.Join(pod.volume("config"), "consumer.properties"), []byte("bootstrap.servers="+brokers+"\ngroup.id=${GROUP}\n"), 0o644))
 		sidecar := pod.initialise(spec.InitContainers, polltune)
 		consumer := c.start(testbed.Consumer{Group: c.group, Topics: []string{topic}, Properties: testbed.Properties{"bootstrap.servers": brokers}},
 			testbed.Launch{Prefix: pod.enter(spec.Containers[0], applicationImage(t)), JVMArgs: []string{"-XX:TieredStopAtLevel=1"}})

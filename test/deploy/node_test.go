@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -66,8 +67,8 @@ func newSandbox(t *testing.T, number int) *sandbox {
 // volume returns the folder of an emptyDir, which any user may write.
 func (s *sandbox) volume(name string) string {
 	dir := filepath.Join(s.volumes, name)
-	must(s.t, os.MkdirAll(dir, 0o777))
-	must(s.t, os.Chmod(dir, 0o777))
+	must.Succeed(s.t, os.MkdirAll(dir, 0o777))
+	must.Succeed(s.t, os.Chmod(dir, 0o777))
 	return dir
 }
 
@@ -75,7 +76,7 @@ func (s *sandbox) volume(name string) string {
 func (s *sandbox) enter(c containerSpec, from image) []string {
 	// The mounts exist only in the container's own namespace, so the folder holds nothing but mount points.
 	rootFS := s.t.TempDir()
-	must(s.t, os.Chmod(rootFS, 0o755))
+	must.Succeed(s.t, os.Chmod(rootFS, 0o755))
 	var mounts []string
 	for inside, outside := range from.paths {
 		mounts = append(mounts, outside, inside)

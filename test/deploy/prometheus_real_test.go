@@ -15,6 +15,7 @@ import (
 
 	prommodel "github.com/prometheus/common/model"
 
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -71,7 +72,7 @@ func TestRealPrometheusScrapesTwoSidecars(t *testing.T) {
 func checkExposition(t *testing.T, p *pod) {
 	t.Helper()
 	response, err := http.Get("http://" + p.address + "/metrics")
-	must(t, err)
+	must.Succeed(t, err)
 	defer response.Body.Close()
 	check := exec.Command("promtool", "check", "metrics")
 	check.Stdin = response.Body
@@ -87,11 +88,11 @@ func asGrafana(expr string) string {
 }
 
 func (r *rig) checkLagIsCountedOnce() {
-	must(r.t, r.producer.Stop())
+	must.Succeed(r.t, r.producer.Stop())
 	var lag float64
 	testbed.Eventually(r.t, "the recorded lag to equal Kafka's", func() bool {
 		groups, err := r.cluster.Admin.Lag(r.t.Context(), "orders")
-		must(r.t, err)
+		must.Succeed(r.t, err)
 		lag = float64(groups["orders"].Lag.Total())
 		return lag > 0 && len(r.query(fmt.Sprintf("group:polltune_lag_offsets:sum == %f and on () sum(polltune_topic_lag_offsets) == 2 * %[1]f", lag))) == 1
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -48,8 +49,8 @@ func TestLongRecordedRatesAndResources(t *testing.T) {
 
 func peakMiB(t *testing.T, process *testbed.Process) float64 {
 	proc, err := procfs.NewProc(process.PID())
-	must(t, err)
+	must.Succeed(t, err)
 	status, err := proc.NewStatus()
-	must(t, err)
+	must.Succeed(t, err)
 	return float64(status.VmHWM) / (1 << 20)
 }

@@ -19,6 +19,7 @@ import (
 	prommodel "github.com/prometheus/common/model"
 
 	"github.com/polltune/polltune/internal/traffic"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -105,13 +106,13 @@ func (r *rig) monitor(interval time.Duration, rules string) {
 func ask[T prommodel.Vector | prommodel.Matrix](r *rig, endpoint string, form url.Values) T {
 	r.t.Helper()
 	response, err := http.PostForm(r.api+endpoint, form)
-	must(r.t, err)
+	must.Succeed(r.t, err)
 	defer response.Body.Close()
 	var answer struct {
 		Error string
 		Data  struct{ Result T }
 	}
-	must(r.t, json.NewDecoder(response.Body).Decode(&answer))
+	must.Succeed(r.t, json.NewDecoder(response.Body).Decode(&answer))
 	if answer.Error != "" {
 		r.t.Fatalf("%s: %s", form.Get("query"), answer.Error)
 	}

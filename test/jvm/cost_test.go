@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/polltune/polltune/collector"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -30,13 +31,13 @@ func TestCostAtStart(t *testing.T) {
 			seconds[i] = append(seconds[i], time.Since(began).Seconds())
 			time.Sleep(time.Second)
 			process, err := procfs.NewProc(app.PID())
-			must(t, err)
+			must.Succeed(t, err)
 			stat, err := process.Stat()
-			must(t, err)
+			must.Succeed(t, err)
 			mebibytes[i] = append(mebibytes[i], float64(stat.ResidentMemory())/(1<<20))
 			if began = time.Now(); i == 0 {
 				_, err := attach(t, app).Collect(t.Context(), began, collector.Request{})
-				must(t, err)
+				must.Succeed(t, err)
 				attaching = max(attaching, time.Since(began))
 			}
 			app.Kill()
@@ -57,7 +58,7 @@ func TestCostAtStart(t *testing.T) {
 
 func TestCostOfAPoll(t *testing.T) {
 	jar := t.TempDir() + "/agent.jar"
-	polltune(t, "agent", "--output", jar)
+	writeAgent(t, jar)
 	classPath := compiled(t, []string{"org.apache.kafka:kafka-clients:" + testbed.KafkaVersion, "org.openjdk.jmh:jmh-generator-annprocess:1.37"}, "bench")
 	output := testbed.Run(t, "", "java", "-cp", classPath, "org.openjdk.jmh.Main", "-f", "1", "-wi", "4", "-w", "1s", "-i", "5", "-r", "1s",
 		"-bm", "avgt", "-tu", "ns", "-prof", "gc", "-jvmArgs", "-javaagent:"+jar)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -18,13 +19,13 @@ func packaged(t *testing.T, project string, files ...string) string {
 	var key []byte
 	for _, file := range append(files, "plain/Count.java", project+"/pom.xml") {
 		content, err := os.ReadFile("testdata/" + file)
-		must(t, err)
+		must.Succeed(t, err)
 		key = append(key, content...)
 	}
 	return filepath.Join(testbed.Cached(t, "jvm-"+project, string(key), func(dir string) {
-		must(t, os.CopyFS(dir, os.DirFS("testdata")))
+		must.Succeed(t, os.CopyFS(dir, os.DirFS("testdata")))
 		if sources := filepath.Join(dir, project, "src/main/java"); project == "quarkus" {
-			must(t, os.Link(filepath.Join(dir, "plain/Count.java"), filepath.Join(sources, "Count.java")))
+			must.Succeed(t, os.Link(filepath.Join(dir, "plain/Count.java"), filepath.Join(sources, "Count.java")))
 		}
 		testbed.Run(t, filepath.Join(dir, project), "mvn", "-B", "-q", "package")
 	}), project, "target")
@@ -32,7 +33,7 @@ func packaged(t *testing.T, project string, files ...string) string {
 
 func openTelemetry(t *testing.T) []string {
 	jars, err := filepath.Glob(testbed.Jars(t, "io.opentelemetry.javaagent:opentelemetry-javaagent:2.34.0"))
-	must(t, err)
+	must.Succeed(t, err)
 	return []string{"-javaagent:" + jars[0], "-Dotel.traces.exporter=none", "-Dotel.metrics.exporter=none", "-Dotel.logs.exporter=none"}
 }
 
@@ -89,7 +90,7 @@ func TestMatrix(t *testing.T) {
 			"bootstrap.servers="+r.Bootstrap(), "key."+converter, "value."+converter, "plugin.discovery=service_load",
 			"offset.storage.file.filename="+r.dir+"/offsets", "listeners=http://"+testbed.FreeAddr(t, "127.0.0.1")), "\n"))
 		sink := testbed.WriteFile(t, r.dir+"/sink.properties", "name=sink\nconnector.class=Sink\ntopics=orders\n")
-		must(t, os.MkdirAll(r.dir+"/META-INF/services", 0o755))
+		must.Succeed(t, os.MkdirAll(r.dir+"/META-INF/services", 0o755))
 		testbed.WriteFile(t, r.dir+"/META-INF/services/org.apache.kafka.connect.sink.SinkConnector", "Sink")
 		classPath := compiled(t, []string{"org.apache.kafka:connect-runtime:" + newest, "org.apache.kafka:kafka-tools:" + newest}, "plain", "connect")
 		app := r.start(t, java, "-cp", r.dir+":"+classPath, "org.apache.kafka.connect.cli.ConnectStandalone", worker, sink)

@@ -17,6 +17,7 @@ import (
 	"github.com/polltune/polltune/collector/meter"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -57,7 +58,7 @@ func TestRealAgent(t *testing.T) {
 			return o.CurrentPoll.Value > 5*time.Second && o.SlowProcessingPerRecord.Value > 600*time.Millisecond
 		})
 		t.Logf("%v into a poll, a record takes %v", seen.CurrentPoll.Value, seen.SlowProcessingPerRecord.Value)
-		group := advise(t, "--brokers", r.Bootstrap(), "--group", "attached", "--pid", strconv.Itoa(app.PID()), "--for", "1s").Groups[0]
+		group := clitest.Advise(t, "--brokers", r.Bootstrap(), "--group", "attached", "--pid", strconv.Itoa(app.PID()), "--for", "1s").Groups[0]
 		if risk := group.Finding("poll/interval-risk"); risk == nil || risk.Set[model.MaxPollRecords] == 0 || risk.Set[model.MaxPollRecords] > 200 {
 			t.Errorf("want max.poll.records of at most 200 while the poll is in work, got %+v", group)
 		}
@@ -71,7 +72,7 @@ func TestRealAgent(t *testing.T) {
 		source := jvm.New(app.PID(), nil)
 		defer source.Close()
 		r.compare(t, source, model.Java, testbed.KafkaVersion, "started")
-		group := advise(t, "--brokers", r.Bootstrap(), "--group", "started", "--for", "1s").Groups[0]
+		group := clitest.Advise(t, "--brokers", r.Bootstrap(), "--group", "started", "--for", "1s").Groups[0]
 		if rate := group.Observed.FetchesPerSecond; rate == nil || rate.Source != model.SourceJVM || group.Settings[model.FetchMinBytes] != 777 {
 			t.Errorf("got %+v", group)
 		}

@@ -3,7 +3,6 @@
 package jvm
 
 import (
-	"encoding/json"
 	"maps"
 	"os"
 	"os/exec"
@@ -15,11 +14,12 @@ import (
 	"time"
 
 	"github.com/polltune/polltune/agent"
-	"github.com/polltune/polltune/cmd/polltune/cli"
 	"github.com/polltune/polltune/collector"
 	"github.com/polltune/polltune/collector/jvm"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -32,31 +32,15 @@ type rig struct {
 func newRig(t *testing.T, options testbed.Options) *rig {
 	r := &rig{dir: t.TempDir()}
 	r.jar = filepath.Join(r.dir, "agent.jar")
-	polltune(t, "agent", "--output", r.jar)
+	writeAgent(t, r.jar)
 	r.Cluster = testbed.Start(t, options)
 	r.CreateTopic("orders", 3, nil)
 	return r
 }
 
-func polltune(t *testing.T, args ...string) string {
-	t.Helper()
-	var stdout, stderr strings.Builder
-	if code := cli.Execute(t.Context(), cli.Process{Stdout: &stdout, Stderr: &stderr}, args); code != 0 {
-		t.Fatalf("%q exited with %d: %s", args, code, &stderr)
-	}
-	return stdout.String()
-}
-
-func advise(t *testing.T, args ...string) (report model.Report) {
-	t.Helper()
-	must(t, json.Unmarshal([]byte(polltune(t, append([]string{"advise", "--output", "json"}, args...)...)), &report))
-	return report
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+func writeAgent(t *testing.T, jar string) {
+	if result := clitest.Run(t, "agent", "--output", jar); result.Code != 0 {
+		t.Fatal(result.Stderr)
 	}
 }
 
@@ -89,10 +73,10 @@ func compiled(t *testing.T, artifacts []string, folders ...string) string {
 	jars, sources := key, []string{}
 	for _, folder := range folders {
 		found, err := filepath.Glob("testdata/" + folder + "/*.java")
-		must(t, err)
+		must.Succeed(t, err)
 		for _, source := range found {
 			content, err := os.ReadFile(source)
-			must(t, err)
+			must.Succeed(t, err)
 			sources, key = append(sources, source), key+string(content)
 		}
 	}

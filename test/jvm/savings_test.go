@@ -14,6 +14,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -91,7 +92,7 @@ func TestSavings(t *testing.T) {
 		}
 		before := cores("-before", nil)
 		name := app.Group + "-before"
-		group := advise(t, "--brokers", r.Bootstrap(), "--group", name, "--pid", strconv.Itoa(app.PID()), "--attach", "--latency-budget", name+"=100ms").Groups[0]
+		group := clitest.Advise(t, "--brokers", r.Bootstrap(), "--group", name, "--pid", strconv.Itoa(app.PID()), "--attach", "--latency-budget", name+"=100ms").Groups[0]
 		if saves := group.Saves(); saves == nil {
 			t.Errorf("%s got no advice: %+v", app.Group, group)
 		} else {

@@ -18,6 +18,7 @@ import (
 	"github.com/polltune/polltune/internal/output/report"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -118,7 +119,7 @@ func (r *accuracyRow) advise(t *testing.T, flags ...string) *model.GroupReport {
 	if r.traffic.Transaction > 0 {
 		flags = append(flags, "--set", "isolation.level=read_committed")
 	}
-	return &adviseReport(t, append(flags, "--brokers", r.bootstrap, "--group", r.consumer(nil).Group,
+	return &clitest.Advise(t, append(flags, "--brokers", r.bootstrap, "--group", r.consumer(nil).Group,
 		"--pid", strconv.Itoa(r.oracle.PID()), "--client", string(r.client), "--latency-budget", r.budget.String())...).Groups[0]
 }
 
@@ -226,7 +227,7 @@ func runCase(t *testing.T, cluster *testbed.Cluster, c accuracyCase, oracles map
 			return
 		}
 		r.set, r.predicted = whatIf, group.Tried[0].Predicted
-		if advice := adviceOf(group, "fetch/small"); advice != nil && len(advice.Set) > 0 {
+		if advice := group.Finding("fetch/small"); advice != nil && len(advice.Set) > 0 {
 			r.set, r.predicted, r.advised = group.Set, *advice.Predicted, true
 		} else if len(group.Advice) > 0 {
 			t.Logf("%s %s: %s", r.name, r.client, group.Advice[0].Summary)
@@ -243,7 +244,7 @@ func runCase(t *testing.T, cluster *testbed.Cluster, c accuracyCase, oracles map
 	})
 	both(func(r *accuracyRow) {
 		if r.advised {
-			r.verdictOnceApplied = r.advise(t, append(setFlags(r.set), "--for", "2s")...).Verdict
+			r.verdictOnceApplied = r.advise(t, append(clitest.SetFlags(r.set), "--for", "2s")...).Verdict
 		}
 	})
 	load.SetRate(c.traffic.Rate / 100)

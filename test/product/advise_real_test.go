@@ -13,6 +13,7 @@ import (
 	"github.com/polltune/polltune/dialect"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -47,9 +48,9 @@ func TestRealAdviceCutsAJavaConsumersFetchesAndOnlyReads(t *testing.T) {
 
 	java.Mark()
 	began := time.Now()
-	group := &adviseReport(t, "--brokers", cluster.Listener(testbed.Watched)[0], "--group", "orders").Groups[0]
+	group := &clitest.Advise(t, "--brokers", cluster.Listener(testbed.Watched)[0], "--group", "orders").Groups[0]
 	took := time.Since(began)
-	advice := adviceOf(group, "fetch/small")
+	advice := group.Finding("fetch/small")
 	if advice == nil || advice.Paste == "" || advice.Trial == nil {
 		t.Fatalf("no tried advice on small fetches: %+v", group)
 	}
@@ -62,7 +63,7 @@ func TestRealAdviceCutsAJavaConsumersFetchesAndOnlyReads(t *testing.T) {
 	java.Consume(consumer)
 	time.Sleep(time.Second)
 	java.Mark()
-	next := &adviseReport(t, append(setFlags(group.Set), "--brokers", cluster.Bootstrap(), "--group", "orders")...).Groups[0]
+	next := &clitest.Advise(t, append(clitest.SetFlags(group.Set), "--brokers", cluster.Bootstrap(), "--group", "orders")...).Groups[0]
 	after := java.Read()
 	t.Logf("advise took %.1f s and said %v: %.0f fetches/s became %.1f (predicted %.1f); age p99 %s became %s",
 		took.Seconds(), group.Set, before.FetchRate(), after.FetchRate(), advice.Predicted.FetchesPerSecond, before.AgeP99, after.AgeP99)
@@ -122,7 +123,7 @@ func TestRealKcatGetsAdviceInItsOwnDialectAndTheCapTrapIsFound(t *testing.T) {
 	// A fresh broker on a busy machine answers too slowly for fetches to be worth saving.
 	var group *model.GroupReport
 	testbed.Eventually(t, "advice", func() bool {
-		group = &adviseReport(t, "--brokers", cluster.Bootstrap(), "--group", "tail", "--for", "3s").Groups[0]
+		group = &clitest.Advise(t, "--brokers", cluster.Bootstrap(), "--group", "tail", "--for", "3s").Groups[0]
 		return len(group.Set) > 0
 	})
 	if group.Client != model.Librdkafka || !strings.Contains(group.Paste, "fetch.wait.max.ms=") {
@@ -135,9 +136,9 @@ func TestRealKcatGetsAdviceInItsOwnDialectAndTheCapTrapIsFound(t *testing.T) {
 	trap := model.Change{model.FetchMinBytes: 65536, model.MaxPartitionFetchBytes: 4096, model.FetchMaxWait: 100}
 	consumer := testbed.Consumer{Group: "trapped", Topics: []string{"events"}, Properties: propertiesFor(model.Java, trap)}
 	java := cluster.Java(consumer, testbed.Launch{})
-	group = &adviseReport(t, append(setFlags(trap), "--brokers", cluster.Bootstrap(), "--group", "trapped", "--for", "3s")...).Groups[0]
+	group = &clitest.Advise(t, append(clitest.SetFlags(trap), "--brokers", cluster.Bootstrap(), "--group", "trapped", "--for", "3s")...).Groups[0]
 	trapped := java.Read()
-	advice := adviceOf(group, "fetch/min-caps-throughput")
+	advice := group.Finding("fetch/min-caps-throughput")
 	if advice == nil || advice.Severity != model.Critical || trapped.RecordRate() > 700 {
 		t.Fatalf("reading %.0f of 1,000 records a second got %+v", trapped.RecordRate(), group.Advice)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/polltune/polltune/cmd/polltune/cli"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 )
 
 // startFake runs a broker with the topic "orders".
@@ -75,14 +76,14 @@ func tempFile(t *testing.T, name, content string) string {
 func TestDemoMeasuresItsConsumerThroughTheHook(t *testing.T) {
 	t.Parallel()
 	address := "127.0.0.1:" + strconv.Itoa(closedPort(t))
-	demo := &runningSidecar{t: t, url: "http://" + address, log: &sharedBuffer{}}
+	demo := &clitest.Sidecar{T: t, URL: "http://" + address, Log: &clitest.Buffer{}}
 	var running sync.WaitGroup
 	t.Cleanup(running.Wait)
 	running.Go(func() {
-		cli.Execute(t.Context(), cli.Process{Stdout: demo.log, Stderr: demo.log}, []string{"demo", "--serve", "--web.listen-address", address})
+		cli.Execute(t.Context(), cli.Process{Stdout: demo.Log, Stderr: demo.Log}, []string{"demo", "--serve", "--web.listen-address", address})
 	})
-	demo.await("it to start", func() bool { return strings.Contains(demo.log.String(), "polltune is measuring it") })
-	demo.awaitMetric(`polltune_records_per_poll_bucket{group="orders",source="hook"`)
+	demo.Await("it to start", func() bool { return strings.Contains(demo.Log.String(), "polltune is measuring it") })
+	demo.AwaitMetric(`polltune_records_per_poll_bucket{group="orders",source="hook"`)
 }
 
 func TestMistakesNameTheirCause(t *testing.T) {
@@ -95,30 +96,30 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		code int
 		want string
 	}{
-		{"advise --brokers " + live + " --group ordres", exitFailure, `"ordres"`},
-		{"advise --brokers " + dead + " --group orders", exitFailure, "refused"},
-		{"advise --brokers kafka", exitUsage, `"kafka" is not HOST:PORT`},
-		{"advise --group orders", exitUsage, "give --brokers"},
-		{"run --group orders --web.listen-address 127.0.0.1:0", exitUsage, "give --brokers"},
-		{"advise --broker " + live, exitUsage, `did you mean "--brokers"`},
-		{"advise --brokers " + live + " --latency-budget 100", exitUsage, "--latency-budget"},
-		{"advise --brokers " + live + " --sources sockets", exitUsage, `unknown source "sockets"`},
-		{"advise --brokers " + live + " --set fetch.min.byte=5", exitUsage, "fetch.min.bytes"},
-		{"advise --brokers " + live + " --try fetch.min.bytes", exitUsage, "--try"},
-		{"advise --brokers " + live + " --consumer-config missing.properties", exitFailure, "missing.properties"},
-		{"advise --brokers " + live + " --baseline " + tempFile(t, "before.json", "Group orders"), exitFailure, "--output json"},
-		{"advise --config " + tempFile(t, "polltune.yml", "brokers: a:1\nlatency: 5ms\n"), exitUsage, `:2: unknown key "latency"`},
+		{"advise --brokers " + live + " --group ordres", clitest.ExitFailure, `"ordres"`},
+		{"advise --brokers " + dead + " --group orders", clitest.ExitFailure, "refused"},
+		{"advise --brokers kafka", clitest.ExitUsage, `"kafka" is not HOST:PORT`},
+		{"advise --group orders", clitest.ExitUsage, "give --brokers"},
+		{"run --group orders --web.listen-address 127.0.0.1:0", clitest.ExitUsage, "give --brokers"},
+		{"advise --broker " + live, clitest.ExitUsage, `did you mean "--brokers"`},
+		{"advise --brokers " + live + " --latency-budget 100", clitest.ExitUsage, "--latency-budget"},
+		{"advise --brokers " + live + " --sources sockets", clitest.ExitUsage, `unknown source "sockets"`},
+		{"advise --brokers " + live + " --set fetch.min.byte=5", clitest.ExitUsage, "fetch.min.bytes"},
+		{"advise --brokers " + live + " --try fetch.min.bytes", clitest.ExitUsage, "--try"},
+		{"advise --brokers " + live + " --consumer-config missing.properties", clitest.ExitFailure, "missing.properties"},
+		{"advise --brokers " + live + " --baseline " + tempFile(t, "before.json", "Group orders"), clitest.ExitFailure, "--output json"},
+		{"advise --config " + tempFile(t, "polltune.yml", "brokers: a:1\nlatency: 5ms\n"), clitest.ExitUsage, `:2: unknown key "latency"`},
 	} {
-		if result := polltune(t, strings.Fields(c.args)...); result.code != c.code || !strings.Contains(result.stderr, c.want) || result.stdout != "" {
-			t.Errorf("%s: exit %d: %s%s", c.args, result.code, result.stdout, result.stderr)
+		if result := clitest.Run(t, strings.Fields(c.args)...); result.Code != c.code || !strings.Contains(result.Stderr, c.want) || result.Stdout != "" {
+			t.Errorf("%s: exit %d: %s%s", c.args, result.Code, result.Stdout, result.Stderr)
 		}
 	}
 }
 
 func TestHelpHasExamplesAndVersionHasAName(t *testing.T) {
 	for args, want := range map[string]string{"": "polltune demo", "advise --help": "Examples:", "run --help": "POLLTUNE_WEB_LISTEN_ADDRESS", "--version": "polltune "} {
-		if result := polltune(t, strings.Fields(args)...); result.code != 0 || !strings.Contains(result.stdout, want) {
-			t.Errorf("%q: exit %d: %s%s", args, result.code, result.stdout, result.stderr)
+		if result := clitest.Run(t, strings.Fields(args)...); result.Code != 0 || !strings.Contains(result.Stdout, want) {
+			t.Errorf("%q: exit %d: %s%s", args, result.Code, result.Stdout, result.Stderr)
 		}
 	}
 }
@@ -128,8 +129,8 @@ func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 	file := tempFile(t, "polltune.yml", "\ufeffbrokers:\r\n  - from-file\r\nweb:\r\n  listen_address: 127.0.0.1:0\r\nset:\r\n  fetch.min.bytes: 5\r\n")
 	requireWinner := func(want string, args ...string) {
 		t.Helper()
-		if result := polltune(t, append([]string{"advise"}, args...)...); !strings.Contains(result.stderr, `"`+want+`" is not HOST:PORT`) {
-			t.Errorf("want %s: %s", want, result.stderr)
+		if result := clitest.Run(t, append([]string{"advise"}, args...)...); !strings.Contains(result.Stderr, `"`+want+`" is not HOST:PORT`) {
+			t.Errorf("want %s: %s", want, result.Stderr)
 		}
 	}
 	requireWinner("from-file", "--config", file)
@@ -147,14 +148,14 @@ func TestAdviseRanksAndPredicts(t *testing.T) {
 	startRecordedGroups(t, broker, "quiet", 10, "audit\x1b[2J")
 	brokers := broker.ListenAddrs()
 
-	ranking := polltune(t, "advise", "--brokers", brokers[0], "--sources", recordedSources, "--for", "1s", "--fail-on", "info")
-	lines := strings.Split(ranking.stdout, "\n")
-	if ranking.code != exitAdvice || !strings.HasPrefix(lines[1], "orders ") || !strings.Contains(lines[1], "*") || !strings.HasPrefix(lines[2], `audit\x1b[2J`) || !strings.Contains(ranking.stdout, "<- advised") {
-		t.Fatalf("exit %d:\n%s%s", ranking.code, ranking.stdout, ranking.stderr)
+	ranking := clitest.Run(t, "advise", "--brokers", brokers[0], "--sources", recordedSources, "--for", "1s", "--fail-on", "info")
+	lines := strings.Split(ranking.Stdout, "\n")
+	if ranking.Code != clitest.ExitAdvice || !strings.HasPrefix(lines[1], "orders ") || !strings.Contains(lines[1], "*") || !strings.HasPrefix(lines[2], `audit\x1b[2J`) || !strings.Contains(ranking.Stdout, "<- advised") {
+		t.Fatalf("exit %d:\n%s%s", ranking.Code, ranking.Stdout, ranking.Stderr)
 	}
 
 	settings := tempFile(t, "consumer.properties", "bootstrap.servers="+brokers[0]+"\ngroup.id=orders\n")
-	tried := adviseReport(t, "--consumer-config", settings, "--sources", recordedSources, "--for", "1s",
+	tried := clitest.Advise(t, "--consumer-config", settings, "--sources", recordedSources, "--for", "1s",
 		"--try", "fetch.min.bytes=1000000,fetch.max.wait.ms=50", "--try", "fetch.min.bytes=1000000,fetch.max.wait.ms=100").Groups[0].Tried
 	// A fetch lasts its wait and a round trip. That is measured, so it cancels out only between the two.
 	short, long := 1000/tried[0].Predicted.FetchesPerSecond, 1000/tried[1].Predicted.FetchesPerSecond
@@ -169,11 +170,11 @@ func TestTheShadowAloneProvesNothingAgainstASavedReport(t *testing.T) {
 	startGroup(t, brokers, 200)
 	var group model.GroupReport
 	// On a stalled machine the shadow's short sample may end without a fetch.
-	for deadline := time.Now().Add(waitLimit); group.Observed.FetchesPerSecond == nil; {
+	for deadline := time.Now().Add(clitest.WaitLimit); group.Observed.FetchesPerSecond == nil; {
 		if time.Now().After(deadline) {
 			t.Fatalf("no fetch rate in %+v", group)
 		}
-		group = adviseReport(t, "--brokers", brokers[0], "--group", "orders", "--for", "2s", "--baseline", "../../internal/output/report/testdata/report-v1.json").Groups[0]
+		group = clitest.Advise(t, "--brokers", brokers[0], "--group", "orders", "--for", "2s", "--baseline", "../../internal/output/report/testdata/report-v1.json").Groups[0]
 	}
 	if group.Comparison.Verdict != "unproven" || *group.Comparison.Rows[0].Before == 0 || group.Observed.FetchesPerSecond.Source != model.SourceShadow {
 		t.Errorf("from the shadow alone: %+v", group.Comparison)
@@ -184,24 +185,24 @@ func TestRunOutlivesKafkaAndUnreadableSettings(t *testing.T) {
 	t.Parallel()
 	port := closedPort(t)
 	settings := filepath.Join(t.TempDir(), "consumer.properties")
-	sidecar := startSidecar(t, "--consumer-config", settings, "--sources", recordedSources, "--interval", "300ms")
-	sidecar.awaitMetric("polltune_up 0")
-	sidecar.await("the cause in the report", func() bool { return strings.Contains(sidecar.get("/advice"), "could not be read") })
+	sidecar := clitest.Start(t, "--consumer-config", settings, "--sources", recordedSources, "--interval", "300ms")
+	sidecar.AwaitMetric("polltune_up 0")
+	sidecar.Await("the cause in the report", func() bool { return strings.Contains(sidecar.Get("/advice"), "could not be read") })
 
 	replaceFile(t, settings, "bootstrap.servers=127.0.0.1:"+strconv.Itoa(port), "group.id=orders")
-	sidecar.await("the refused connection in the log", func() bool { return strings.Contains(sidecar.log.String(), "refused") })
+	sidecar.Await("the refused connection in the log", func() bool { return strings.Contains(sidecar.Log.String(), "refused") })
 	first := startFake(t, kfake.Ports(port))
-	sidecar.awaitMetric("polltune_up 1")
+	sidecar.AwaitMetric("polltune_up 1")
 	first.Close()
-	sidecar.awaitMetric("polltune_up 0")
+	sidecar.AwaitMetric("polltune_up 0")
 
 	startRecordedGroups(t, startFake(t, kfake.Ports(port)), "busy", 300, "orders")
-	sidecar.awaitMetric(`polltune_advice{group="orders",rule="fetch/small",severity="warning"} 1`)
+	sidecar.AwaitMetric(`polltune_advice{group="orders",rule="fetch/small",severity="warning"} 1`)
 	for _, metric := range []string{`polltune_group_members{group="orders"} 1`, "polltune_client_connects_total"} {
-		sidecar.awaitMetric(metric)
+		sidecar.AwaitMetric(metric)
 	}
-	sidecar.await("the advice in the log", func() bool { return strings.Contains(sidecar.log.String(), `"rule":"fetch/small"`) })
-	if log := sidecar.log.String(); strings.Count(log, `"rule":"fetch/small"`) != 1 || !strings.Contains(log, `"paste":`) || sidecar.get("/-/healthy") != "ok\n" {
+	sidecar.Await("the advice in the log", func() bool { return strings.Contains(sidecar.Log.String(), `"rule":"fetch/small"`) })
+	if log := sidecar.Log.String(); strings.Count(log, `"rule":"fetch/small"`) != 1 || !strings.Contains(log, `"paste":`) || sidecar.Get("/-/healthy") != "ok\n" {
 		t.Errorf("the log:\n%s", log)
 	}
 }

@@ -8,15 +8,16 @@ import (
 	"testing"
 
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 )
 
 // The demo needs no real broker, but its consumer must be fast enough in real time to earn advice.
 // So this test runs with the others that use the clock, without the race detector.
 func TestRealTimeDemoAdvisesAppliesAndProves(t *testing.T) {
-	result := polltune(t, "demo", "--output", "json")
+	result := clitest.Run(t, "demo", "--output", "json")
 	var after model.Report
-	if err := json.Unmarshal([]byte(result.stdout), &after); result.code != 0 || err != nil {
-		t.Fatalf("exit %d: %s%s", result.code, result.stdout, result.stderr)
+	if err := json.Unmarshal([]byte(result.Stdout), &after); result.Code != 0 || err != nil {
+		t.Fatalf("exit %d: %s%s", result.Code, result.Stdout, result.Stderr)
 	}
 	group := after.Groups[0]
 	// A machine that stalls does break the budget, and then the proof must say so.
@@ -25,6 +26,6 @@ func TestRealTimeDemoAdvisesAppliesAndProves(t *testing.T) {
 		want = model.Worse
 	}
 	if group.Comparison.Verdict != want || group.Settings[model.FetchMinBytes] <= 1 || group.Observed.RecordsPerPoll.Source != model.SourceHook {
-		t.Errorf("the demo ended with %s", result.stdout)
+		t.Errorf("the demo ended with %s", result.Stdout)
 	}
 }

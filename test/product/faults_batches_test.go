@@ -84,13 +84,13 @@ func (o outsize) write(t *testing.T, brokers []string) {
 // requireBoundedMemory runs the shipped binary until it has met the batch and collected for two seconds more.
 func (o outsize) requireBoundedMemory(t *testing.T, binary string, brokers []string) {
 	sidecar := startSidecarProcess(t, binary, "--brokers", brokers[0], "--group", o.name, "--interval", "250ms")
-	sidecar.await(o.shows, func() bool { return strings.Contains(sidecar.everything(), o.shows) })
-	sidecar.await("a trace", func() bool {
-		return strings.Contains(sidecar.log.String(), `"source":"trace"`)
+	sidecar.Await(o.shows, func() bool { return strings.Contains(everything(sidecar.Sidecar), o.shows) })
+	sidecar.Await("a trace", func() bool {
+		return strings.Contains(sidecar.Log.String(), `"source":"trace"`)
 	})
 	since := time.Now().Add(2 * time.Second)
-	sidecar.await("later collections", func() bool { return sidecar.samples().collectedSince(since) })
-	if lags := sidecar.samples().lags(o.name, o.name); len(lags) != o.partitions || slices.Min(lags) != 1 || slices.Max(lags) != 1 {
+	sidecar.Await("later collections", func() bool { return samplesOf(sidecar.Sidecar).collectedSince(since) })
+	if lags := samplesOf(sidecar.Sidecar).lags(o.name, o.name); len(lags) != o.partitions || slices.Min(lags) != 1 || slices.Max(lags) != 1 {
 		t.Errorf("the lags are %v", lags)
 	}
 	_, peak := sidecar.memory()

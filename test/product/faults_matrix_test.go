@@ -81,8 +81,8 @@ func TestFaultsOnThreeBrokers(t *testing.T) {
 		args = append(args, "--brokers", address)
 	}
 	sidecar := startSidecarProcess(t, binary, args...)
-	sidecar.awaitMetric(`polltune_source_up{source="trace"} 1`)
-	w := watchFaults(t, sidecar.runningSidecar, 2*faultInterval, "copied", "single")
+	sidecar.AwaitMetric(`polltune_source_up{source="trace"} 1`)
+	w := watchFaults(t, sidecar.Sidecar, 2*faultInterval, "copied", "single")
 
 	showing := func(copied, single int) func(samples) bool {
 		return func(page samples) bool {
@@ -160,8 +160,8 @@ func TestFaultsOnThreeBrokers(t *testing.T) {
 	expectFresh("recovery from the freezing of all", whole, "copied", "single")
 
 	began := time.Now()
-	sidecar.await("the trace and the shadow", func() bool {
-		page := sidecar.samples()
+	sidecar.Await("the trace and the shadow", func() bool {
+		page := samplesOf(sidecar.Sidecar)
 		return page.sourceUp("trace") && page.sourceUp("shadow")
 	})
 	t.Logf("the trace and the shadow were up %.1f s later", time.Since(began).Seconds())

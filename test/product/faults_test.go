@@ -10,6 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/polltune/polltune/test/clitest"
 )
 
 // faultyFake is three fake brokers, each leading one partition of "still", under a watched sidecar.
@@ -39,9 +41,9 @@ func startFaultyFake(t *testing.T) *faultyFake {
 		}
 		return nil, nil, false
 	})
-	sidecar := startSidecar(t, "--brokers", f.cluster.ListenAddrs()[0], "--group", parkedGroup, "--interval", "100ms", "--app-metrics-url", f.application.url)
+	sidecar := clitest.Start(t, "--brokers", f.cluster.ListenAddrs()[0], "--group", parkedGroup, "--interval", "100ms", "--app-metrics-url", f.application.url)
 	// These tests are not timed; `make faults` times real brokers.
-	f.faultWatch = watchFaults(t, sidecar, waitLimit, "still")
+	f.faultWatch = watchFaults(t, sidecar, clitest.WaitLimit, "still")
 	f.expectLags("the start", 3)
 	return f
 }

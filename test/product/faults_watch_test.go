@@ -15,13 +15,15 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/polltune/polltune/test/clitest"
 )
 
 // samples is one scrape, by each series' name and labels as written.
 type samples map[string]float64
 
 func scrapeSamples(url string) (samples, error) {
-	response, err := (&http.Client{Timeout: waitLimit}).Get(url + "/metrics")
+	response, err := (&http.Client{Timeout: clitest.WaitLimit}).Get(url + "/metrics")
 	if err != nil {
 		return nil, err
 	}
@@ -36,11 +38,11 @@ func scrapeSamples(url string) (samples, error) {
 	return found, err
 }
 
-func (s *runningSidecar) samples() samples {
-	s.t.Helper()
-	found, err := scrapeSamples(s.url)
+func samplesOf(s *clitest.Sidecar) samples {
+	s.T.Helper()
+	found, err := scrapeSamples(s.URL)
 	if err != nil {
-		s.t.Fatal(err)
+		s.T.Fatal(err)
 	}
 	return found
 }
@@ -91,7 +93,7 @@ func park(t testing.TB, brokers []string, topic string, partitions, records int)
 
 // faultWatch scrapes a sidecar without pause while faults are injected, and holds every scrape to the rules.
 type faultWatch struct {
-	*runningSidecar
+	*clitest.Sidecar
 	// limit is how soon a fault or a recovery must show.
 	limit   time.Duration
 	slowest atomic.Int64
@@ -101,8 +103,8 @@ type faultWatch struct {
 	stop func()
 }
 
-func watchFaults(t *testing.T, sidecar *runningSidecar, limit time.Duration, topics ...string) *faultWatch {
-	w := &faultWatch{runningSidecar: sidecar, limit: limit}
+func watchFaults(t *testing.T, sidecar *clitest.Sidecar, limit time.Duration, topics ...string) *faultWatch {
+	w := &faultWatch{Sidecar: sidecar, limit: limit}
 	w.inFlux.Store(new(""))
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan struct{})
@@ -110,7 +112,7 @@ func watchFaults(t *testing.T, sidecar *runningSidecar, limit time.Duration, top
 		defer close(ended)
 		for ; ctx.Err() == nil && !t.Failed(); time.Sleep(50 * time.Millisecond) {
 			began, inFlux := time.Now(), w.inFlux.Load()
-			page, err := scrapeSamples(w.url)
+			page, err := scrapeSamples(w.URL)
 			if err != nil {
 				t.Errorf("a scrape failed: %v", err)
 				return
@@ -151,13 +153,13 @@ func requireTrueLag(t *testing.T, page samples, topic string) {
 
 // expect waits for a state, which must come within the limit.
 func (w *faultWatch) expect(what string, reached func(samples) bool) {
-	w.t.Helper()
+	w.T.Helper()
 	began := time.Now()
-	w.await(what, func() bool { return reached(w.samples()) })
+	w.Await(what, func() bool { return reached(samplesOf(w.Sidecar)) })
 	took := time.Since(began)
-	w.t.Logf("%s: %.1f s", what, took.Seconds())
+	w.T.Logf("%s: %.1f s", what, took.Seconds())
 	if took > w.limit {
-		w.t.Errorf("%s took %s, more than %s; the sidecar logged:\n%s", what, took, w.limit, w.log)
+		w.T.Errorf("%s took %s, more than %s; the sidecar logged:\n%s", what, took, w.limit, w.Log)
 	}
 }
 
@@ -205,7 +207,7 @@ func startFlakyApplication(t testing.TB, clientID string) *flakyApplication {
 
 // expectApplicationFaults needs the sidecar to show Kafka as whole throughout.
 func (w *faultWatch) expectApplicationFaults(application *flakyApplication, whole func(samples) bool) {
-	w.t.Helper()
+	w.T.Helper()
 	hasFigures := func(page samples) bool {
 		for series := range page {
 			if strings.HasPrefix(series, "polltune_fetches_total") && strings.Contains(series, `source="app"`) {

@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/polltune/polltune/test/clitest"
 )
 
 // laggingCluster has groups that are each 3 records behind on the topic "orders", and a topic that none reads.
@@ -42,9 +44,9 @@ func TestWholeClusterFlagsShapeTheMetrics(t *testing.T) {
 	if err := os.WriteFile(config, []byte("group-include: ['^app-\\d{1,2}$', test]\nlabel: {cluster: eu}\nshard: 1/1\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	sidecar := startSidecar(t, "--brokers", broker, "--config", config, "--group-exclude", "t{1,2}est", "--topic-exclude", "", "--kafka-exporter-metrics", "--max-partitions", "1")
-	sidecar.awaitMetric(`polltune_lag_offsets{cluster="eu",group="app-1",topic="orders",partition="0"} 3`)
-	page := sidecar.get("/metrics")
+	sidecar := clitest.Start(t, "--brokers", broker, "--config", config, "--group-exclude", "t{1,2}est", "--topic-exclude", "", "--kafka-exporter-metrics", "--max-partitions", "1")
+	sidecar.AwaitMetric(`polltune_lag_offsets{cluster="eu",group="app-1",topic="orders",partition="0"} 3`)
+	page := sidecar.Get("/metrics")
 	for text, want := range map[string]bool{
 		`polltune_topic_lag_offsets{cluster="eu",group="app-22",topic="orders"} 3`: true,
 		`polltune_dropped_partitions{cluster="eu"} 1`:                              true,
@@ -62,9 +64,9 @@ func TestBadWholeClusterFlagsNameTheCause(t *testing.T) {
 		"--group-include ^(?!x)": "--group-exclude", "--topic-exclude (": "missing closing )", "--shard 4/3": "not a shard",
 		"--group g --shard 0/2": "use one way", "--label topic=x": "already", "--max-partitions 0": "at least 1",
 	} {
-		result := polltune(t, append([]string{"run", "--brokers", startFake(t).ListenAddrs()[0], "--web.listen-address", "127.0.0.1:0"}, strings.Fields(flags)...)...)
-		if result.code != exitUsage || !strings.Contains(result.stderr, want) {
-			t.Errorf("%s: exit %d with %q", flags, result.code, result.stderr)
+		result := clitest.Run(t, append([]string{"run", "--brokers", startFake(t).ListenAddrs()[0], "--web.listen-address", "127.0.0.1:0"}, strings.Fields(flags)...)...)
+		if result.Code != clitest.ExitUsage || !strings.Contains(result.Stderr, want) {
+			t.Errorf("%s: exit %d with %q", flags, result.Code, result.Stderr)
 		}
 	}
 }
@@ -78,15 +80,15 @@ func TestTenScrapersCauseNoKafkaRequest(t *testing.T) {
 		}
 		return nil, nil, false
 	})
-	sidecar := startSidecar(t, "--brokers", cluster.ListenAddrs()[0], "--sources", "group", "--interval", "1h")
-	sidecar.awaitMetric("polltune_up 1")
+	sidecar := clitest.Start(t, "--brokers", cluster.ListenAddrs()[0], "--sources", "group", "--interval", "1h")
+	sidecar.AwaitMetric("polltune_up 1")
 
 	before := requests.Load()
 	var scrapers sync.WaitGroup
 	for range 10 {
 		scrapers.Go(func() {
 			for range 5 {
-				if !strings.Contains(sidecar.get("/metrics"), "polltune_lag_offsets") {
+				if !strings.Contains(sidecar.Get("/metrics"), "polltune_lag_offsets") {
 					t.Error("a scrape has no lag")
 				}
 			}

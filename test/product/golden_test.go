@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/golden"
 )
 
@@ -29,11 +30,11 @@ func TestGoldenPlans(t *testing.T) {
 		"plan.txt":         "--target 100MB --producer-rate 10MB --consumer-rate 20MB",
 		"plan-durable.txt": "--target 1GB --producer-rate 1MB --consumer-rate 2MB --profile durable --broker-count 3",
 	} {
-		result := polltune(t, strings.Fields("plan "+flags)...)
-		if result.code != 0 {
+		result := clitest.Run(t, strings.Fields("plan "+flags)...)
+		if result.Code != 0 {
 			t.Fatalf("%s: %+v", flags, result)
 		}
-		golden.Check(t, name, result.stdout)
+		golden.Check(t, name, result.Stdout)
 	}
 }
 
@@ -41,6 +42,6 @@ func TestGoldenCheck(t *testing.T) {
 	t.Parallel()
 	broker := startFake(t, kfake.EnableSASL(), kfake.EnableACLs(), kfake.User("PLAIN", "nobody", "secret")).ListenAddrs()[0]
 	login := settingsFile(t, "security.protocol=SASL_PLAINTEXT", "sasl.mechanism=PLAIN", "sasl.username=nobody", "sasl.password=secret")
-	result := polltune(t, "check", "--brokers", broker, "--group", "orders", "--topic", "orders", "--kafka-config", login, "--sources", "group,trace", "--timeout", waitLimit.String())
-	golden.Check(t, "check.txt", strings.ReplaceAll(result.stdout, broker, "kafka:9092"))
+	result := clitest.Run(t, "check", "--brokers", broker, "--group", "orders", "--topic", "orders", "--kafka-config", login, "--sources", "group,trace", "--timeout", clitest.WaitLimit.String())
+	golden.Check(t, "check.txt", strings.ReplaceAll(result.Stdout, broker, "kafka:9092"))
 }

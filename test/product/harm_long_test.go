@@ -13,6 +13,7 @@ import (
 
 	"github.com/polltune/polltune/internal/output/report"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -39,9 +40,9 @@ func TestHarmToLoops(t *testing.T) {
 			var own, remote, theirs *model.GroupReport
 			var asking sync.WaitGroup
 			unseen := func(group string) *model.GroupReport {
-				return &adviseReport(t, "--brokers", cluster.Bootstrap(), "--group", group, "--sources", "group,trace").Groups[0]
+				return &clitest.Advise(t, "--brokers", cluster.Bootstrap(), "--group", group, "--sources", "group,trace").Groups[0]
 			}
-			asking.Go(func() { own = &adviseReport(t, s.beside()...).Groups[0] })
+			asking.Go(func() { own = &clitest.Advise(t, s.beside()...).Groups[0] })
 			asking.Go(func() { remote = unseen(s.group) })
 			asking.Go(func() { theirs = unseen(s.Group) })
 			asking.Wait()

@@ -12,6 +12,7 @@ import (
 	"github.com/polltune/polltune/internal/output/report"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -54,11 +55,11 @@ func TestRealCallersThatWaitAreNotHarmedAndHarmIsFound(t *testing.T) {
 	cluster := testbed.Start(t, testbed.Options{})
 	s := serve(t, cluster, nil, testbed.Callers{Count: 12, Think: 10 * time.Millisecond, Requests: "alpha", Replies: "beta"})
 	before := s.Rate(12 * time.Second)
-	saved := polltune(t, append([]string{"advise", "--output", "json"}, s.beside("--set", "fetch.min.bytes=1")...)...)
-	baseline := testbed.WriteFile(t, filepath.Join(t.TempDir(), "before.json"), saved.stdout)
+	saved := clitest.Run(t, append([]string{"advise", "--output", "json"}, s.beside("--set", "fetch.min.bytes=1")...)...)
+	baseline := testbed.WriteFile(t, filepath.Join(t.TempDir(), "before.json"), saved.Stdout)
 	loaded, err := report.Load(baseline)
 	if err != nil {
-		t.Fatal(err, saved.stderr)
+		t.Fatal(err, saved.Stderr)
 	}
 	// Twelve requests are 5.6 KiB.
 	if group := &loaded.Groups[0]; group.Set[model.FetchMinBytes] > 2048 || group.Verdict == model.VerdictUnknown {
@@ -68,11 +69,11 @@ func TestRealCallersThatWaitAreNotHarmedAndHarmIsFound(t *testing.T) {
 	harmful := model.Change{model.FetchMinBytes: 16384, model.FetchMaxWait: 150}
 	s.apply(harmful)
 	collapsed := s.Rate(6 * time.Second)
-	result := polltune(t, append([]string{"advise", "--baseline", baseline}, s.beside(setFlags(harmful)...)...)...)
-	t.Logf("%.0f calls a second fell to %.0f:\n%s", before, collapsed, result.stdout)
+	result := clitest.Run(t, append([]string{"advise", "--baseline", baseline}, s.beside(clitest.SetFlags(harmful)...)...)...)
+	t.Logf("%.0f calls a second fell to %.0f:\n%s", before, collapsed, result.Stdout)
 	for _, part := range []string{"CRITICAL fetch/starved-callers", "\nfetch.min.bytes=1\n", "verdict: worse"} {
-		if !strings.Contains(result.stdout, part) || result.code != exitAdvice {
-			t.Errorf("advise exited with %d, and should say %q", result.code, part)
+		if !strings.Contains(result.Stdout, part) || result.Code != clitest.ExitAdvice {
+			t.Errorf("advise exited with %d, and should say %q", result.Code, part)
 		}
 	}
 }
@@ -86,14 +87,14 @@ func sharing(t *testing.T, cluster *testbed.Cluster, name string, start func(tes
 	oracle := start(consumer)
 	t.Cleanup(oracle.Kill)
 	time.Sleep(4 * time.Second)
-	return oracle, &adviseReport(t, "--brokers", cluster.Bootstrap(), "--group", name, "--pid", strconv.Itoa(oracle.PID()), "--latency-budget", name+"=100ms").Groups[0]
+	return oracle, &clitest.Advise(t, "--brokers", cluster.Bootstrap(), "--group", name, "--pid", strconv.Itoa(oracle.PID()), "--latency-budget", name+"=100ms").Groups[0]
 }
 
 func TestRealSaramaThatCommitsEachRecordGetsNoMinimum(t *testing.T) {
 	cluster := testbed.Start(t, testbed.Options{})
 	command := testbed.GoClient(t, "sarama")
 	_, group := sharing(t, cluster, "each", func(c testbed.Consumer) *testbed.Oracle { return cluster.StartOracle(c, command...) }, testbed.Consumer{CommitEachPoll: true})
-	remote := &adviseReport(t, "--brokers", cluster.Bootstrap(), "--group", "each", "--sources", "group,trace", "--for", "2s").Groups[0]
+	remote := &clitest.Advise(t, "--brokers", cluster.Bootstrap(), "--group", "each", "--sources", "group,trace", "--for", "2s").Groups[0]
 	t.Logf("beside it: %s; from afar: %s", group.Verdict, remote.Verdict)
 	if group.Set[model.FetchMinBytes] > 1 || !group.Observed.FetchesPerSecond.Direct() {
 		t.Errorf("advised %v: %+v", group.Set, group.Advice)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -47,7 +48,7 @@ func TestRealAdviceIsWithheldWhereTheMinimumIsIgnored(t *testing.T) {
 	cluster.Kcat("tail", "events", nil)
 	// On a busy machine a fresh broker can take most of the wait to answer at all.
 	testbed.Eventually(t, "the trial to contradict the prediction", func() bool {
-		group := &adviseReport(t, "--brokers", cluster.Listener("IGNORING")[0], "--group", "tail", "--for", "3s").Groups[0]
+		group := &clitest.Advise(t, "--brokers", cluster.Listener("IGNORING")[0], "--group", "tail", "--for", "3s").Groups[0]
 		t.Logf("%s %v: %s", group.Verdict, group.Set, group.Missing(model.FetchSmall))
 		return len(group.Set) == 0 && strings.Contains(group.Missing(model.FetchSmall), "seem not to wait")
 	})

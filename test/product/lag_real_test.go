@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/polltune/polltune/internal/traffic"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -21,8 +22,8 @@ func TestRealASlowConsumerIsNamedWithItsOwner(t *testing.T) {
 		Properties: testbed.Properties{"auto.offset.reset": "earliest", "max.poll.records": "20", "client.id": "slowpoke"},
 	}, testbed.Launch{}).Measure(time.Second)
 
-	group := &adviseReport(t, "--brokers", cluster.Bootstrap(), "--group", "orders").Groups[0]
-	advice := adviceOf(group, "lag/slow")
+	group := &clitest.Advise(t, "--brokers", cluster.Bootstrap(), "--group", "orders").Groups[0]
+	advice := group.Finding("lag/slow")
 	if advice == nil {
 		t.Fatalf("advice: %+v", group.Advice)
 	}

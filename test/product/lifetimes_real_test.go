@@ -3,29 +3,15 @@
 package product
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
-
-// awaitGroup waits until the sidecar's first group is as wanted, and returns it.
-func (s *runningSidecar) awaitGroup(what string, wanted func(*model.GroupReport) bool) (group *model.GroupReport) {
-	s.t.Helper()
-	s.await(what, func() bool {
-		var report model.Report
-		if err := json.Unmarshal([]byte(s.get("/advice")), &report); err != nil || len(report.Groups) == 0 {
-			return false
-		}
-		group = &report.Groups[0]
-		return wanted(group)
-	})
-	return group
-}
 
 func TestRealAdviceOutlastsASilentBrokerButNotAFrozenConsumer(t *testing.T) {
 	cluster := testbed.Start(t, testbed.Options{})
@@ -36,24 +22,24 @@ func TestRealAdviceOutlastsASilentBrokerButNotAFrozenConsumer(t *testing.T) {
 	java := cluster.Java(testbed.Consumer{Group: "orders", Topics: []string{"orders", "left-out"},
 		Properties: testbed.Properties{"auto.commit.interval.ms": "500", "session.timeout.ms": "120000"}}, testbed.Launch{})
 	time.Sleep(5 * time.Second)
-	sidecar := startSidecar(t, "--brokers", cluster.Bootstrap(), "--group", "orders", "--topic-exclude", "left-out", "--interval", "1s", "--sources", "group,trace,shadow")
-	advised := sidecar.awaitGroup("advice", func(g *model.GroupReport) bool { return g.Verdict == model.VerdictChange })
+	sidecar := clitest.Start(t, "--brokers", cluster.Bootstrap(), "--group", "orders", "--topic-exclude", "left-out", "--interval", "1s", "--sources", "group,trace,shadow")
+	advised := sidecar.AwaitGroup("advice", func(g *model.GroupReport) bool { return g.Verdict == model.VerdictChange })
 
 	cluster.Brokers[0].Freeze()
-	unread := sidecar.awaitGroup("a failed collection", func(g *model.GroupReport) bool { return g.State == "" })
+	unread := sidecar.AwaitGroup("a failed collection", func(g *model.GroupReport) bool { return g.State == "" })
 	cluster.Brokers[0].Thaw()
-	sidecar.awaitGroup("Kafka", func(g *model.GroupReport) bool { return g.Status == "ok" })
-	if unread.Paste != advised.Paste || strings.Contains(sidecar.log.String(), `"advice cleared","group":"orders","rule":"fetch/small"`) {
-		t.Errorf("%q became %q; the log:\n%s", advised.Paste, unread.Paste, sidecar.log)
+	sidecar.AwaitGroup("Kafka", func(g *model.GroupReport) bool { return g.Status == "ok" })
+	if unread.Paste != advised.Paste || strings.Contains(sidecar.Log.String(), `"advice cleared","group":"orders","rule":"fetch/small"`) {
+		t.Errorf("%q became %q; the log:\n%s", advised.Paste, unread.Paste, sidecar.Log)
 	}
 
 	java.Freeze()
-	frozen := sidecar.awaitGroup("the stall", func(g *model.GroupReport) bool { return g.Finding("lag/stuck") != nil })
+	frozen := sidecar.AwaitGroup("the stall", func(g *model.GroupReport) bool { return g.Finding("lag/stuck") != nil })
 	java.Thaw()
 	if frozen.Verdict != model.VerdictLook || frozen.Observed.FetchesPerSecond != nil || len(frozen.Tuning()) != 1 {
 		t.Errorf("while frozen: %s, %+v fetches a second, %+v", frozen.Verdict, frozen.Observed.FetchesPerSecond, frozen.Advice)
 	}
-	if recovered := sidecar.awaitGroup("recovery", func(g *model.GroupReport) bool { return g.Status == "ok" }); recovered.Finding("lag/stuck") != nil {
+	if recovered := sidecar.AwaitGroup("recovery", func(g *model.GroupReport) bool { return g.Status == "ok" }); recovered.Finding("lag/stuck") != nil {
 		t.Errorf("once recovered: %+v", recovered.Advice)
 	}
 }

@@ -5,10 +5,12 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/polltune/polltune/test/clitest"
 )
 
 func TestManifestsGiveRunOnlyFlagsThatItHas(t *testing.T) {
-	help := polltune(t, "run", "--help").stdout
+	help := clitest.Run(t, "run", "--help").Stdout
 	for _, name := range []string{"kubernetes/sidecar-native.yaml", "kubernetes/sidecar-plain.yaml", "helm/polltune/templates/deployment.yaml", "compose/compose.yaml"} {
 		manifest, err := os.ReadFile("../../deploy/" + name)
 		if err != nil {

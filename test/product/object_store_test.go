@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/polltune/polltune/test/clitest"
 )
 
 func TestReplicationIsNotJudgedWhereObjectStorageKeepsTheLog(t *testing.T) {
@@ -23,14 +25,14 @@ func TestReplicationIsNotJudgedWhereObjectStorageKeepsTheLog(t *testing.T) {
 			})
 			brokers := cluster.ListenAddrs()
 			startGroup(t, brokers, 20)
-			group := &adviseReport(t, "--brokers", brokers[0], "--group", "orders", "--profile", "durable", "--sources", "group", "--for", "1s").Groups[0]
+			group := &clitest.Advise(t, "--brokers", brokers[0], "--group", "orders", "--profile", "durable", "--sources", "group", "--for", "1s").Groups[0]
 			for _, rule := range []string{"replication", "unclean-election", "min-isr", "under-replicated"} {
-				found, why := adviceOf(group, "reliability/"+rule) != nil, group.Missing("reliability/"+rule)
+				found, why := group.Finding("reliability/"+rule) != nil, group.Missing("reliability/"+rule)
 				if found != (product == "" && (rule == "replication" || rule == "unclean-election")) || !strings.Contains(why, product) {
 					t.Errorf("%s: found %t, not assessed because %q", rule, found, why)
 				}
 			}
-			text := polltune(t, strings.Fields("plan --target 5MB --producer-rate 1MB --consumer-rate 1MB --profile durable --brokers "+brokers[0])...).stdout
+			text := clitest.Run(t, strings.Fields("plan --target 5MB --producer-rate 1MB --consumer-rate 1MB --profile durable --brokers "+brokers[0])...).Stdout
 			for _, words := range []string{"cannot be created", "min.insync.replicas", "Rules of thumb"} {
 				if strings.Contains(text, words) != (product == "") || !strings.Contains(text, product) || !strings.Contains(text, "acks=all") {
 					t.Errorf("%q in the plan:\n%s", words, text)

@@ -15,6 +15,7 @@ import (
 	prommodel "github.com/prometheus/common/model"
 
 	"github.com/polltune/polltune/cmd/polltune/cli"
+	"github.com/polltune/polltune/test/clitest"
 )
 
 func TestOddGroupNamesStayTextInEveryOutput(t *testing.T) {
@@ -31,8 +32,8 @@ func TestOddGroupNamesStayTextInEveryOutput(t *testing.T) {
 	broker := startFake(t)
 	startRecordedGroups(t, broker, "busy", 300, groups...)
 	flags := []string{"--brokers", broker.ListenAddrs()[0], "--sources", recordedSources}
-	sidecar := startSidecar(t, append(flags, "--interval", "200ms")...)
-	readable := &sharedBuffer{}
+	sidecar := clitest.Start(t, append(flags, "--interval", "200ms")...)
+	readable := &clitest.Buffer{}
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -40,19 +41,19 @@ func TestOddGroupNamesStayTextInEveryOutput(t *testing.T) {
 	running.Go(func() {
 		cli.Execute(ctx, cli.Process{Stderr: readable}, append([]string{"run", "--web.listen-address", "127.0.0.1:0", "--interval", "200ms", "--log.format", "text"}, flags...))
 	})
-	terminal := polltune(t, append([]string{"advise", "--for", "1s"}, flags...)...)
-	sidecar.await("a log line for each group", func() bool { return len(loggedGroups(t, sidecar.log.String())) == len(names) })
-	sidecar.await("readable lines", func() bool {
+	terminal := clitest.Run(t, append([]string{"advise", "--for", "1s"}, flags...)...)
+	sidecar.Await("a log line for each group", func() bool { return len(loggedGroups(t, sidecar.Log.String())) == len(names) })
+	sidecar.Await("readable lines", func() bool {
 		return !slices.ContainsFunc([]string{"<script>", "caf", "[31m"}, func(part string) bool { return !strings.Contains(readable.String(), part) })
 	})
 
-	page, logged, labelled := sidecar.get("/"), loggedGroups(t, sidecar.log.String()), exportedGroups(t, sidecar.get("/metrics"))
+	page, logged, labelled := sidecar.Get("/"), loggedGroups(t, sidecar.Log.String()), exportedGroups(t, sidecar.Get("/metrics"))
 	for _, name := range names {
 		for output, has := range map[string]bool{
 			"page":     strings.Contains(page, "<bdi>"+html.EscapeString(name.shown)+"</bdi>"),
 			"labels":   slices.Contains(labelled, name.label),
 			"log":      logged[name.label],
-			"terminal": strings.Contains(terminal.stdout, name.shown),
+			"terminal": strings.Contains(terminal.Stdout, name.shown),
 		} {
 			if !has {
 				t.Errorf("the %s lacks %q", output, name.raw)
@@ -63,7 +64,7 @@ func TestOddGroupNamesStayTextInEveryOutput(t *testing.T) {
 		t.Errorf("the page has %d scripts", scripts)
 	}
 	acts := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
-	for _, text := range []string{page, sidecar.log.String(), readable.String(), terminal.stdout + terminal.stderr} {
+	for _, text := range []string{page, sidecar.Log.String(), readable.String(), terminal.Stdout + terminal.Stderr} {
 		if !utf8.ValidString(text) || strings.ContainsFunc(text, acts) || strings.Contains(text, "\nline") {
 			t.Errorf("a name is not text in %q", text)
 		}

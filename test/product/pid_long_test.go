@@ -8,6 +8,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -56,8 +57,8 @@ func TestRealPIDWhereNoBrokerAnswers(t *testing.T) {
 		if len(report.Groups) != 0 || report.Pod == nil || !strings.Contains(strings.Join(report.Notes, " "), address) {
 			t.Errorf("want the connections' figures and the address, got %+v", report)
 		}
-		t.Log(polltune(t, "advise", "--pid", "auto", "--for", "1s").stdout)
-		sidecar := startSidecar(t, "--pid", "auto", "--interval", "300ms")
-		sidecar.await("the connections' figures", func() bool { return strings.Contains(sidecar.get("/advice"), "fetches_per_second") })
+		t.Log(clitest.Run(t, "advise", "--pid", "auto", "--for", "1s").Stdout)
+		sidecar := clitest.Start(t, "--pid", "auto", "--interval", "300ms")
+		sidecar.Await("the connections' figures", func() bool { return strings.Contains(sidecar.Get("/advice"), "fetches_per_second") })
 	})
 }

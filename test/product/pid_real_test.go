@@ -12,6 +12,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -32,7 +33,7 @@ func wantFound(t *testing.T, report *model.Report, group string, client model.Cl
 func adviseByPID(t *testing.T, oracle *testbed.Oracle, flags ...string) *model.Report {
 	t.Helper()
 	testbed.Eventually(t, "steady fetching", func() bool { return oracle.Read().Records > 100 })
-	return adviseReport(t, append([]string{"--pid", strconv.Itoa(oracle.PID()), "--for", "1s"}, flags...)...)
+	return clitest.Advise(t, append([]string{"--pid", strconv.Itoa(oracle.PID()), "--for", "1s"}, flags...)...)
 }
 
 func consumerOfOrders(group string) testbed.Consumer {
@@ -46,13 +47,13 @@ func TestRealPIDAloneIsEnough(t *testing.T) {
 		cluster.Produce(traffic.Config{Topic: "orders", Rate: 100})
 
 		t.Run("a sidecar starts first and follows a restart", func(t *testing.T) {
-			sidecar := startSidecar(t, "--pid", "auto", "--interval", "300ms")
-			sidecar.await("it to look", func() bool { return strings.Contains(sidecar.log.String(), "no process here is fetching") })
+			sidecar := clitest.Start(t, "--pid", "auto", "--interval", "300ms")
+			sidecar.Await("it to look", func() bool { return strings.Contains(sidecar.Log.String(), "no process here is fetching") })
 			for _, group := range []string{"before", "after"} {
 				oracle := cluster.Librdkafka(consumerOfOrders(group), testbed.Launch{})
-				sidecar.await("group "+group, func() bool {
+				sidecar.Await("group "+group, func() bool {
 					var report model.Report
-					return json.Unmarshal([]byte(sidecar.get("/advice")), &report) == nil && len(report.Groups) == 1 && report.Groups[0].Group == group
+					return json.Unmarshal([]byte(sidecar.Get("/advice")), &report) == nil && len(report.Groups) == 1 && report.Groups[0].Group == group
 				})
 				oracle.Close()
 				oracle.Kill()

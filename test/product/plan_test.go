@@ -10,13 +10,14 @@ import (
 
 	"github.com/polltune/polltune/internal/command/plan"
 	"github.com/polltune/polltune/internal/command/sweep"
+	"github.com/polltune/polltune/test/clitest"
 )
 
 func planOf(t *testing.T, flags string) plan.Plan {
 	t.Helper()
-	result := polltune(t, strings.Fields("plan --output json "+flags)...)
+	result := clitest.Run(t, strings.Fields("plan --output json "+flags)...)
 	var answer plan.Plan
-	if err := json.Unmarshal([]byte(result.stdout), &answer); err != nil || result.code != 0 {
+	if err := json.Unmarshal([]byte(result.Stdout), &answer); err != nil || result.Code != 0 {
 		t.Fatalf("%s: %v, %+v", flags, err, result)
 	}
 	return answer
@@ -53,7 +54,7 @@ func TestThePlanIsHeldAgainstTheRulesOfThumb(t *testing.T) {
 			t.Errorf("%s: %+v", flags, rules)
 		}
 	}
-	text := polltune(t, strings.Fields("plan --target 5MB --broker-count 1 --profile near-realtime"+rates)...).stdout
+	text := clitest.Run(t, strings.Fields("plan --target 5MB --broker-count 1 --profile near-realtime"+rates)...).Stdout
 	for _, want := range []string{"5 partitions for 5 MB/s with 0% headroom", "Rules of thumb", "acks=1", "can lose data", "cannot be created"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("no %q in:\n%s", want, text)
@@ -114,7 +115,7 @@ func TestThePlanNamesEachMistake(t *testing.T) {
 		measured(func(r *sweep.Report) { r.Results = r.Results[:2] }):           "give --consumer-rate",
 		measured(func(r *sweep.Report) { r.Results[0].Writing.Partitions = 0 }): "no partitions",
 	} {
-		if result := polltune(t, strings.Fields("plan "+flags)...); result.code == 0 || result.stdout != "" || !strings.Contains(result.stderr, says) {
+		if result := clitest.Run(t, strings.Fields("plan "+flags)...); result.Code == 0 || result.Stdout != "" || !strings.Contains(result.Stderr, says) {
 			t.Errorf("%s: %+v", flags, result)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -132,7 +133,7 @@ func TestRankingOfABusyCluster(t *testing.T) {
 
 	rank := func(t *testing.T, sized bool) {
 		began := time.Now()
-		report := adviseReport(t, "--brokers", cluster.Bootstrap(), "--top", "0")
+		report := clitest.Advise(t, "--brokers", cluster.Bootstrap(), "--top", "0")
 		took := time.Since(began)
 		var top, missing []string
 		advised := 0

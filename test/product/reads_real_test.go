@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/polltune/polltune/internal/traffic"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -74,12 +75,12 @@ func (c quotaCase) run(t *testing.T, cluster *testbed.Cluster) (share float64) {
 
 	cluster.Watcher.Reset()
 	began := time.Now()
-	var sidecars []*runningSidecar
+	var sidecars []*clitest.Sidecar
 	for range c.sidecars {
-		sidecars = append(sidecars, startSidecar(t, "--brokers", cluster.Listener(testbed.Watched)[0], "--group", name, "--interval", "1s"))
+		sidecars = append(sidecars, clitest.Start(t, "--brokers", cluster.Listener(testbed.Watched)[0], "--group", name, "--interval", "1s"))
 	}
 	for _, sidecar := range sidecars {
-		sidecar.awaitMetric(`polltune_source_up{source="trace"} 1`)
+		sidecar.AwaitMetric(`polltune_source_up{source="trace"} 1`)
 	}
 	traced := time.Since(began)
 	time.Sleep(max(c.length-traced, 3*time.Second))

@@ -7,6 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/polltune/polltune/test/clitest"
+	"github.com/polltune/polltune/test/must"
 )
 
 // recordedSources need no live traffic.
@@ -25,35 +28,29 @@ func startRecordedGroups(t *testing.T, broker *kfake.Cluster, topic string, rate
 		// Two such records do not fit into the smallest batch that franz-go allows.
 		recordBytes, batchBytes = 256, 512
 	)
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	seeds := kgo.SeedBrokers(broker.ListenAddrs()...)
 	producer, err := kgo.NewClient(seeds, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchMaxBytes(batchBytes), kgo.ProducerBatchCompression(kgo.NoCompression()))
-	must(err)
+	must.Succeed(t, err)
 	defer producer.Close()
 	admin := kadm.NewClient(producer)
 	_, err = admin.CreateTopic(t.Context(), partitions, 1, nil, topic)
-	must(err)
+	must.Succeed(t, err)
 
 	var records []*kgo.Record
 	value, now := make([]byte, recordBytes), time.Now()
-	for at := -history; at < waitLimit; at += time.Second / time.Duration(rate) {
+	for at := -history; at < clitest.WaitLimit; at += time.Second / time.Duration(rate) {
 		records = append(records, &kgo.Record{Topic: topic, Partition: int32(len(records) % partitions), Value: value, Timestamp: now.Add(at)})
 	}
-	must(producer.ProduceSync(t.Context(), records...).FirstErr())
+	must.Succeed(t, producer.ProduceSync(t.Context(), records...).FirstErr())
 	ends, err := admin.ListEndOffsets(t.Context(), topic)
-	must(err)
+	must.Succeed(t, err)
 
 	for _, group := range groups {
-		must(admin.CommitAllOffsets(t.Context(), group, ends.Offsets()))
+		must.Succeed(t, admin.CommitAllOffsets(t.Context(), group, ends.Offsets()))
 		member, err := kgo.NewClient(seeds, kgo.ConsumerGroup(group), kgo.ConsumeTopics(topic))
-		must(err)
+		must.Succeed(t, err)
 		t.Cleanup(member.Close)
 		_, err = broker.WaitGroupStable(t.Context(), group, 1)
-		must(err)
+		must.Succeed(t, err)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/polltune/polltune/collector/layout"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -32,23 +33,23 @@ func TestRealMovesAndTwins(t *testing.T) {
 func (b securedBed) testMove(t *testing.T) {
 	address, next := b.Listener(testbed.Passwords)[0], startGuardedFake(t, "next-secret")
 	file := settingsFile(t, append(scramLogin("reader", scramPassword), "bootstrap.servers="+address, "group.id="+parkedGroup)...)
-	follows := startSidecar(t, "--consumer-config", file, "--interval", "250ms")
-	stays := startSidecar(t, "--consumer-config", file, "--interval", "250ms", "--brokers", address)
-	follows.awaitMetric("polltune_lag_offsets")
-	stays.awaitMetric("polltune_lag_offsets")
+	follows := clitest.Start(t, "--consumer-config", file, "--interval", "250ms")
+	stays := clitest.Start(t, "--consumer-config", file, "--interval", "250ms", "--brokers", address)
+	follows.AwaitMetric("polltune_lag_offsets")
+	stays.AwaitMetric("polltune_lag_offsets")
 
 	replaceFile(t, file, next.settings("group.id=second")...)
 	afterLogin := time.Now().Add(5 * time.Second)
-	follows.awaitText(follows.compactAdvice, `"group":"second"`)
-	follows.await("a login to the next cluster", func() bool { return next.logins.Load() > 0 })
-	stays.awaitText(stays.log.String, "change or remove --brokers")
-	stays.await("lag after a new login", func() bool {
-		page := stays.samples()
+	follows.AwaitText(func() string { return compactAdvice(follows) }, `"group":"second"`)
+	follows.Await("a login to the next cluster", func() bool { return next.logins.Load() > 0 })
+	stays.AwaitText(stays.Log.String, "change or remove --brokers")
+	stays.Await("lag after a new login", func() bool {
+		page := samplesOf(stays)
 		return page.collectedSince(afterLogin) && len(page.lags(parkedGroup, "still")) == 2
 	})
-	for _, sidecar := range []*runningSidecar{follows, stays} {
-		if requireNoSecret(t, sidecar.everything(), next.password, scramPassword); strings.Contains(sidecar.log.String(), "rejected") {
-			t.Error(sidecar.log)
+	for _, sidecar := range []*clitest.Sidecar{follows, stays} {
+		if requireNoSecret(t, everything(sidecar), next.password, scramPassword); strings.Contains(sidecar.Log.String(), "rejected") {
+			t.Error(sidecar.Log)
 		}
 	}
 }

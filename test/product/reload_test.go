@@ -12,6 +12,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/polltune/polltune/test/clitest"
 )
 
 // guardedFake is a cluster with a password of its own, which fails the test if it is sent any other.
@@ -44,30 +46,25 @@ func (f *guardedFake) settings(more ...string) []string {
 }
 
 // awaitLogins makes the sidecar log in for longer than it shares one reading of its files.
-func (f *guardedFake) awaitLogins(sidecar *runningSidecar) {
-	sidecar.t.Helper()
+func (f *guardedFake) awaitLogins(sidecar *clitest.Sidecar) {
+	sidecar.T.Helper()
 	for began := time.Now(); time.Since(began) < 1500*time.Millisecond; {
 		before := f.logins.Load()
 		f.hangUp.Store(true)
-		sidecar.await("another login", func() bool { return f.logins.Load() > before })
+		sidecar.Await("another login", func() bool { return f.logins.Load() > before })
 	}
 }
 
-func (s *runningSidecar) awaitText(text func() string, words string) {
-	s.t.Helper()
-	s.await(words, func() bool { return strings.Contains(text(), words) })
-}
-
-func (s *runningSidecar) compactAdvice() string {
-	return strings.Join(strings.Fields(s.get("/advice")), "")
+func compactAdvice(s *clitest.Sidecar) string {
+	return strings.Join(strings.Fields(s.Get("/advice")), "")
 }
 
 func TestBrokersCredentialsGroupsAndFetchSettingsChangeTogether(t *testing.T) {
 	t.Parallel()
 	old, next := startGuardedFake(t, "old-secret"), startGuardedFake(t, "next-secret")
 	file := settingsFile(t, old.settings("group.id=first")...)
-	sidecar := startSidecar(t, "--consumer-config", file, "--interval", "100ms")
-	sidecar.awaitMetric("polltune_up 1")
+	sidecar := clitest.Start(t, "--consumer-config", file, "--interval", "100ms")
+	sidecar.AwaitMetric("polltune_up 1")
 
 	// A slow writer has got as far as the password, and then as far as the brokers.
 	for lines, why := range []string{"no longer name any brokers", "no longer name any group"} {
@@ -75,12 +72,12 @@ func TestBrokersCredentialsGroupsAndFetchSettingsChangeTogether(t *testing.T) {
 			t.Fatal(err)
 		}
 		old.awaitLogins(sidecar)
-		sidecar.awaitText(sidecar.log.String, why)
+		sidecar.AwaitText(sidecar.Log.String, why)
 	}
 	replaceFile(t, file, next.settings("group.id=second")...)
-	sidecar.awaitText(sidecar.compactAdvice, `"group":"second"`)
+	sidecar.AwaitText(func() string { return compactAdvice(sidecar) }, `"group":"second"`)
 	next.awaitLogins(sidecar)
-	requireNoSecret(t, sidecar.everything(), old.password, next.password)
+	requireNoSecret(t, everything(sidecar), old.password, next.password)
 }
 
 func TestChangedFetchSettingsTakeEffect(t *testing.T) {
@@ -88,10 +85,10 @@ func TestChangedFetchSettingsTakeEffect(t *testing.T) {
 	brokers := startFake(t).ListenAddrs()
 	startGroup(t, brokers, 20)
 	file := settingsFile(t, "group.id=orders", "fetch.min.bytes=7")
-	sidecar := startSidecar(t, "--brokers", brokers[0], "--consumer-config", file, "--interval", "100ms")
-	sidecar.awaitText(sidecar.compactAdvice, `"fetch.min.bytes":7`)
+	sidecar := clitest.Start(t, "--brokers", brokers[0], "--consumer-config", file, "--interval", "100ms")
+	sidecar.AwaitText(func() string { return compactAdvice(sidecar) }, `"fetch.min.bytes":7`)
 	replaceFile(t, file, "group.id=orders", "fetch.min.bytes=4321")
-	sidecar.awaitText(sidecar.compactAdvice, `"fetch.min.bytes":4321`)
+	sidecar.AwaitText(func() string { return compactAdvice(sidecar) }, `"fetch.min.bytes":4321`)
 }
 
 func TestAVolumeWithSettingsAndSecretIsSwappedAsOne(t *testing.T) {
@@ -110,10 +107,10 @@ func TestAVolumeWithSettingsAndSecretIsSwappedAsOne(t *testing.T) {
 				return cluster
 			}
 			old := mount("old-secret")
-			sidecar := startSidecar(t, flag, filepath.Join(data, "client.properties"), "--group", "orders", "--interval", "100ms")
-			sidecar.awaitMetric("polltune_up 1")
+			sidecar := clitest.Start(t, flag, filepath.Join(data, "client.properties"), "--group", "orders", "--interval", "100ms")
+			sidecar.AwaitMetric("polltune_up 1")
 			next := mount("next-secret")
-			sidecar.await("a login to the next cluster", func() bool {
+			sidecar.Await("a login to the next cluster", func() bool {
 				old.hangUp.Store(true)
 				return next.logins.Load() > 0
 			})
@@ -125,12 +122,12 @@ func TestBrokersGivenByFlagNeverGetAnotherClustersPassword(t *testing.T) {
 	t.Parallel()
 	old, next := startGuardedFake(t, "old-secret"), startGuardedFake(t, "next-secret")
 	file := settingsFile(t, fakeLogin("admin", old.password)...)
-	sidecar := startSidecar(t, "--brokers", old.address, "--group", "orders", "--consumer-config", file, "--interval", "100ms")
-	sidecar.awaitMetric("polltune_up 1")
+	sidecar := clitest.Start(t, "--brokers", old.address, "--group", "orders", "--consumer-config", file, "--interval", "100ms")
+	sidecar.AwaitMetric("polltune_up 1")
 	replaceFile(t, file, "fetch.min.bytes=1")
-	sidecar.awaitText(sidecar.log.String, "starting over")
+	sidecar.AwaitText(sidecar.Log.String, "starting over")
 	replaceFile(t, file, next.settings()...)
-	sidecar.awaitText(sidecar.log.String, "change or remove --brokers")
+	sidecar.AwaitText(sidecar.Log.String, "change or remove --brokers")
 	replaceFile(t, file, old.settings()...)
 	old.awaitLogins(sidecar)
 	replaceFile(t, file, next.settings()...)
@@ -141,8 +138,8 @@ func TestBrokersGivenByFlagNeverGetAnotherClustersPassword(t *testing.T) {
 }
 
 func TestAMisplacedURLIsNotQuoted(t *testing.T) {
-	result := polltune(t, "advise", "--group", "orders", "http://me:hidden@localhost/metrics?token=hidden")
-	if requireNoSecret(t, result.stderr, "hidden"); !strings.Contains(result.stderr, "localhost/metrics") {
-		t.Error(result.stderr)
+	result := clitest.Run(t, "advise", "--group", "orders", "http://me:hidden@localhost/metrics?token=hidden")
+	if requireNoSecret(t, result.Stderr, "hidden"); !strings.Contains(result.Stderr, "localhost/metrics") {
+		t.Error(result.Stderr)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/polltune/polltune/internal/output/report"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -66,7 +67,7 @@ func (b *bench) measure(change model.Change) usage {
 }
 
 func (b *bench) advise(flags ...string) *model.GroupReport {
-	return &adviseReport(b.t, append(flags, "--brokers", b.cluster.Bootstrap(), "--group", string(b.client), "--client", string(b.client), "--pid", strconv.Itoa(b.oracle.PID()))...).Groups[0]
+	return &clitest.Advise(b.t, append(flags, "--brokers", b.cluster.Bootstrap(), "--group", string(b.client), "--client", string(b.client), "--pid", strconv.Itoa(b.oracle.PID()))...).Groups[0]
 }
 
 func (u usage) saves(defaults usage) float64 {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/polltune/polltune/internal/command/check"
+	"github.com/polltune/polltune/test/clitest"
 )
 
 // settingsFile saves lines as a properties file.
@@ -31,16 +32,16 @@ func replaceFile(t testing.TB, path string, lines ...string) {
 
 // checkOutcome is a run of check with its report.
 type checkOutcome struct {
-	outcome
+	clitest.Outcome
 	check.Report
 	t testing.TB
 }
 
 func runCheck(t testing.TB, args ...string) checkOutcome {
 	t.Helper()
-	result := checkOutcome{outcome: polltune(t, append([]string{"check", "--output", "json"}, args...)...), t: t}
-	if err := json.Unmarshal([]byte(result.stdout), &result.Report); err != nil || result.OK != (result.code == 0) {
-		t.Fatalf("check exited with %d (%v):\n%s%s", result.code, err, result.stdout, result.stderr)
+	result := checkOutcome{Outcome: clitest.Run(t, append([]string{"check", "--output", "json"}, args...)...), t: t}
+	if err := json.Unmarshal([]byte(result.Stdout), &result.Report); err != nil || result.OK != (result.Code == 0) {
+		t.Fatalf("check exited with %d (%v):\n%s%s", result.Code, err, result.Stdout, result.Stderr)
 	}
 	return result
 }
@@ -70,6 +71,6 @@ func requireNoSecret(t testing.TB, output string, secrets ...string) {
 }
 
 // everything is all that a sidecar lets out.
-func (s *runningSidecar) everything() string {
-	return s.get("/metrics") + s.get("/advice") + s.get("/") + s.log.String()
+func everything(s *clitest.Sidecar) string {
+	return s.Get("/metrics") + s.Get("/advice") + s.Get("/") + s.Log.String()
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/polltune/polltune/internal/command/check"
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -65,7 +66,7 @@ func (b securedBed) overTLS(protocol string, lines ...string) []string {
 }
 
 func (b securedBed) oauthLogin(secret string) []string {
-	return b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.url="+b.Issuer.URL,
+	return b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.URL="+b.Issuer.URL,
 		jaasLine("oauthbearer.OAuthBearerLoginModule", `clientId="reader" clientSecret="`+secret+`"`))
 }
 
@@ -146,7 +147,7 @@ func (b securedBed) testLogins(t *testing.T) {
 		{"a password from a config provider", testbed.Passwords, scramLogin("reader", "${file:"+secrets+":password}")},
 		{"SCRAM-SHA-256 over TLS for librdkafka", testbed.PasswordsTLS, []string{"security.protocol=sasl_ssl", "ssl.ca.location=" + c.CA, "sasl.mechanisms=SCRAM-SHA-256", "sasl.username=reader", "sasl.password=" + scramPassword}},
 		{"OAUTHBEARER", testbed.Tokens, b.oauthLogin(testbed.ClientSecret)},
-		{"OAUTHBEARER from a file", testbed.Tokens, b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.url=file://"+token)},
+		{"OAUTHBEARER from a file", testbed.Tokens, b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.URL=file://"+token)},
 		{"Kerberos from a keytab", testbed.Tickets, b.kerberosLogin(`useKeyTab=true keyTab="` + b.keytab + `" principal="reader@` + testbed.Realm + `"`)},
 		{"Kerberos from kinit", testbed.Tickets, b.kerberosLogin(`useTicketCache=true ticketCache="` + b.KDC.TicketCache("reader", b.keytab) + `"`)},
 	} {
@@ -154,7 +155,7 @@ func (b securedBed) testLogins(t *testing.T) {
 			result := runCheck(t, append(b.flags(t, login.listener, parkedGroup, login.lines), "--timeout", "1m")...)
 			result.require(check.OK, "Read topic", `"still"`)
 			result.require(check.OK, "source group", "")
-			b.requireNoSecret(t, result.stdout+result.stderr)
+			b.requireNoSecret(t, result.Stdout+result.Stderr)
 		})
 	}
 }
@@ -178,27 +179,27 @@ func (b securedBed) testMistakes(t *testing.T) {
 		{"a wrong password", testbed.Passwords, scramLogin("reader", wrongSecret), "SASL", "check the username and the password"},
 		{"another mechanism", testbed.PasswordsTLS, b.oauthLogin(testbed.ClientSecret), "SASL", "does not offer OAUTHBEARER"},
 		{"a wrong client secret", testbed.Tokens, b.oauthLogin(wrongSecret), "SASL", "HTTP 401 invalid_client"},
-		{"a stranger's token", testbed.Tokens, b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.url=file:"+settingsFile(t, testbed.NewIssuer(t).Token("reader", time.Hour))), "SASL", "issuer, audience"},
+		{"a stranger's token", testbed.Tokens, b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.URL=file:"+settingsFile(t, testbed.NewIssuer(t).Token("reader", time.Hour))), "SASL", "issuer, audience"},
 		{"an unknown principal", testbed.Tickets, b.kerberosLogin(`keyTab="` + b.keytab + `" principal="ghost"`), "SASL", "check the principal"},
 	} {
 		t.Run(mistake.name, func(t *testing.T) {
 			flags := append(b.flags(t, mistake.listener, parkedGroup, mistake.lines), "--sources", "group")
 			result := runCheck(t, flags...)
 			failure := result.require(check.Failed, mistake.step, mistake.words)
-			advised := polltune(t, append([]string{"advise"}, flags...)...)
-			if advised.code == 0 || !strings.Contains(advised.stderr, mistake.step+" failed") || !strings.Contains(advised.stderr, failure.Mend) {
-				t.Errorf("advise does not say what check says:\n%s", advised.stderr)
+			advised := clitest.Run(t, append([]string{"advise"}, flags...)...)
+			if advised.Code == 0 || !strings.Contains(advised.Stderr, mistake.step+" failed") || !strings.Contains(advised.Stderr, failure.Mend) {
+				t.Errorf("advise does not say what check says:\n%s", advised.Stderr)
 			}
-			sidecar := startSidecar(t, append(flags, "--log.level", "debug")...)
-			sidecar.await("the log to name the step", func() bool { return strings.Contains(sidecar.log.String(), `"why":"`+mistake.step+" failed") })
-			b.requireNoSecret(t, result.stdout+result.stderr+advised.stdout+advised.stderr+sidecar.everything())
+			sidecar := clitest.Start(t, append(flags, "--log.level", "debug")...)
+			sidecar.Await("the log to name the step", func() bool { return strings.Contains(sidecar.Log.String(), `"why":"`+mistake.step+" failed") })
+			b.requireNoSecret(t, result.Stdout+result.Stderr+advised.Stdout+advised.Stderr+everything(sidecar))
 		})
 	}
 }
 
 func (b securedBed) testNoCredentials(t *testing.T, metricsURL string) {
 	for source, flags := range map[model.Source][]string{model.SourceSocket: nil, model.SourceApp: {"--app-metrics-url", metricsURL}} {
-		report := adviseReport(t, append(flags, "--brokers", b.Listener(testbed.Passwords)[0], "--group", "orders", "--for", "2s")...)
+		report := clitest.Advise(t, append(flags, "--brokers", b.Listener(testbed.Passwords)[0], "--group", "orders", "--for", "2s")...)
 		if len(report.Groups) != 1 {
 			t.Fatalf("%s: the report has %d groups", source, len(report.Groups))
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/polltune/polltune/internal/command/check"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -25,10 +26,10 @@ func (b securedBed) testDescribeOnly(t *testing.T) {
 	}
 	runCheck(t, append(flags, "--sources", "group,trace")...).require(check.Failed, "Read topic", "denied")
 
-	sidecar := startSidecar(t, append(flags, "--interval", "500ms")...)
-	sidecar.await("the mend for the trace", func() bool { return strings.Contains(sidecar.log.String(), "grant Read on topic") })
-	if page := sidecar.samples(); !slices.Equal(page.lags(parkedGroup, "still"), []float64{parkedLag, parkedLag}) || page.sourceUp("trace") {
-		t.Errorf("want lag and no trace:\n%s", sidecar.get("/metrics"))
+	sidecar := clitest.Start(t, append(flags, "--interval", "500ms")...)
+	sidecar.Await("the mend for the trace", func() bool { return strings.Contains(sidecar.Log.String(), "grant Read on topic") })
+	if page := samplesOf(sidecar); !slices.Equal(page.lags(parkedGroup, "still"), []float64{parkedLag, parkedLag}) || page.sourceUp("trace") {
+		t.Errorf("want lag and no trace:\n%s", sidecar.Get("/metrics"))
 	}
 }
 
@@ -50,37 +51,37 @@ func (b securedBed) testGrantCommands(t *testing.T) {
 }
 
 // requireNoGap watches that the group source stays up for a while.
-func requireNoGap(t *testing.T, sidecar *runningSidecar, length time.Duration) {
+func requireNoGap(t *testing.T, sidecar *clitest.Sidecar, length time.Duration) {
 	t.Helper()
-	sidecar.awaitMetric("polltune_up 1")
-	since, logged := time.Now().Add(length), len(sidecar.log.String())
-	sidecar.await("later collections", func() bool { return sidecar.samples().collectedSince(since) })
-	if lags := sidecar.samples().lags(parkedGroup, "still"); len(lags) != 2 || strings.Contains(sidecar.log.String()[logged:], `"source down","source":"group"`) {
-		t.Errorf("lags are %v, and the sidecar logged:\n%s", lags, sidecar.log)
+	sidecar.AwaitMetric("polltune_up 1")
+	since, logged := time.Now().Add(length), len(sidecar.Log.String())
+	sidecar.Await("later collections", func() bool { return samplesOf(sidecar).collectedSince(since) })
+	if lags := samplesOf(sidecar).lags(parkedGroup, "still"); len(lags) != 2 || strings.Contains(sidecar.Log.String()[logged:], `"source down","source":"group"`) {
+		t.Errorf("lags are %v, and the sidecar logged:\n%s", lags, sidecar.Log)
 	}
 }
 
 func (b securedBed) testTokenRenewal(t *testing.T) {
 	issued := b.Issuer.Issued.Load()
-	sidecar := startSidecar(t, append(b.flags(t, testbed.Tokens, parkedGroup, b.oauthLogin(testbed.ClientSecret)), "--interval", "250ms", "--log.level", "debug")...)
+	sidecar := clitest.Start(t, append(b.flags(t, testbed.Tokens, parkedGroup, b.oauthLogin(testbed.ClientSecret)), "--interval", "250ms", "--log.level", "debug")...)
 	requireNoGap(t, sidecar, testbed.TokenLife+2*time.Second)
 	if tokens := b.Issuer.Issued.Load() - issued; tokens < 2 {
 		t.Errorf("%d tokens were issued", tokens)
 	}
-	b.requireNoSecret(t, sidecar.everything())
+	b.requireNoSecret(t, everything(sidecar))
 }
 
 func (b securedBed) testPasswordRotation(t *testing.T) {
 	b.SetPassword("rotator", scramPassword)
 	b.Allow(kadm.NewACLs().Allow("User:rotator").Groups(parkedGroup).Topics("still").Operations(kadm.OpDescribe))
 	file := settingsFile(t, scramLogin("rotator", scramPassword)...)
-	sidecar := startSidecar(t, "--brokers", b.Listener(testbed.Passwords)[0], "--group", parkedGroup, "--consumer-config", file, "--interval", "250ms", "--log.level", "debug")
-	sidecar.awaitMetric("polltune_up 1")
+	sidecar := clitest.Start(t, "--brokers", b.Listener(testbed.Passwords)[0], "--group", parkedGroup, "--consumer-config", file, "--interval", "250ms", "--log.level", "debug")
+	sidecar.AwaitMetric("polltune_up 1")
 	b.SetPassword("rotator", keyPassword)
-	sidecar.awaitMetric("polltune_up 0")
+	sidecar.AwaitMetric("polltune_up 0")
 	replaceFile(t, file, scramLogin("rotator", keyPassword)...)
-	sidecar.await("lag again", func() bool { return len(sidecar.samples().lags(parkedGroup, "still")) == 2 })
-	b.requireNoSecret(t, sidecar.everything())
+	sidecar.Await("lag again", func() bool { return len(samplesOf(sidecar).lags(parkedGroup, "still")) == 2 })
+	b.requireNoSecret(t, everything(sidecar))
 }
 
 // readingClientsBytes sums what the clients that download records have received.
@@ -97,12 +98,12 @@ func (b securedBed) testThrottled(t *testing.T) {
 	b.SetPassword("limited", scramPassword)
 	b.Allow(kadm.NewACLs().Allow("User:limited").Groups("orders").Topics("orders").Operations(kadm.OpRead))
 	b.SetQuota("limited", 200)
-	sidecar := startSidecar(t, append(b.flags(t, testbed.Passwords, "orders", scramLogin("limited", scramPassword)), "--interval", "250ms")...)
-	sidecar.await("the throttle", func() bool { return strings.Contains(sidecar.everything(), "a quota throttled polltune") })
+	sidecar := clitest.Start(t, append(b.flags(t, testbed.Passwords, "orders", scramLogin("limited", scramPassword)), "--interval", "250ms")...)
+	sidecar.Await("the throttle", func() bool { return strings.Contains(everything(sidecar), "a quota throttled polltune") })
 	time.Sleep(time.Second)
-	before, since := readingClientsBytes(sidecar.samples()), time.Now().Add(2*time.Second)
-	sidecar.await("later collections", func() bool { return sidecar.samples().collectedSince(since) })
-	if after := readingClientsBytes(sidecar.samples()); before == 0 || after != before {
+	before, since := readingClientsBytes(samplesOf(sidecar)), time.Now().Add(2*time.Second)
+	sidecar.Await("later collections", func() bool { return samplesOf(sidecar).collectedSince(since) })
+	if after := readingClientsBytes(samplesOf(sidecar)); before == 0 || after != before {
 		t.Errorf("it had read %.0f bytes when throttled, and %.0f later", before, after)
 	}
 }

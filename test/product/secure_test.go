@@ -19,6 +19,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 
 	"github.com/polltune/polltune/internal/command/check"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -45,8 +46,8 @@ func TestCheckPrintsACommandThatAShellReadsBackExactly(t *testing.T) {
 	if err != nil || !strings.HasSuffix(string(words), "--group\n"+group+"\n") {
 		t.Errorf("%s reads as %s (%v)", command, words, err)
 	}
-	if text := polltune(t, append([]string{"check"}, flags...)...); text.code != exitFailure || !strings.Contains(text.stdout, command+"\n") {
-		t.Errorf("exit %d with:\n%s", text.code, text.stdout)
+	if text := clitest.Run(t, append([]string{"check"}, flags...)...); text.Code != clitest.ExitFailure || !strings.Contains(text.Stdout, command+"\n") {
+		t.Errorf("exit %d with:\n%s", text.Code, text.Stdout)
 	}
 }
 
@@ -87,8 +88,8 @@ func TestAnUnreachableAdvertisedAddressIsNamed(t *testing.T) {
 	})
 	flags := []string{"--brokers", cluster.ListenAddrs()[0], "--group", "orders", "--sources", "group"}
 	runCheck(t, flags...).require(check.Failed, "DNS", "advertised.listeners")
-	if advised := polltune(t, append([]string{"advise"}, flags...)...); !strings.Contains(advised.stderr, "DNS failed for no..name:9092") {
-		t.Error(advised.stderr)
+	if advised := clitest.Run(t, append([]string{"advise"}, flags...)...); !strings.Contains(advised.Stderr, "DNS failed for no..name:9092") {
+		t.Error(advised.Stderr)
 	}
 }
 
@@ -97,25 +98,25 @@ func TestAnUnreadableKafkaConfigNeverFallsBackOnTheApplicationsLogin(t *testing.
 	own := filepath.Join(t.TempDir(), "polltune.properties")
 	flags := []string{"--brokers", startFakeWithACLs(t), "--consumer-config", settingsFile(t, fakeLogin("admin", fakePassword)...), "--kafka-config", own}
 	runCheck(t, flags...).require(check.Failed, "settings", "--kafka-config")
-	sidecar := startSidecar(t, append(flags, "--interval", "100ms")...)
-	sidecar.await("Kafka to refuse it", func() bool { return strings.Contains(sidecar.log.String(), "SASL failed") })
+	sidecar := clitest.Start(t, append(flags, "--interval", "100ms")...)
+	sidecar.Await("Kafka to refuse it", func() bool { return strings.Contains(sidecar.Log.String(), "SASL failed") })
 	replaceFile(t, own, fakeLogin("nobody", fakePassword)...)
-	sidecar.awaitMetric("polltune_up 1")
+	sidecar.AwaitMetric("polltune_up 1")
 }
 
 func TestRunTakesUpMendedSettingsAndSecrets(t *testing.T) {
 	t.Parallel()
 	file, secrets := settingsFile(t, "group.id=orders"), t.TempDir()
-	sidecar := startSidecar(t, "--brokers", startFakeWithACLs(t), "--consumer-config", file, "--interval", "100ms", "--log.level", "debug")
+	sidecar := clitest.Start(t, "--brokers", startFakeWithACLs(t), "--consumer-config", file, "--interval", "100ms", "--log.level", "debug")
 	logged := func(words string) {
-		sidecar.await(words, func() bool { return strings.Contains(sidecar.log.String(), `"why":"`+words) })
+		sidecar.Await(words, func() bool { return strings.Contains(sidecar.Log.String(), `"why":"`+words) })
 	}
 	logged("SASL failed")
 	replaceFile(t, file, append(fakeLogin("admin", "${dir:"+secrets+":password}"), "group.id=orders")...)
 	logged("settings failed")
 	replaceFile(t, filepath.Join(secrets, "password"), fakePassword)
-	sidecar.awaitMetric("polltune_up 1")
-	requireNoSecret(t, sidecar.everything(), fakePassword)
+	sidecar.AwaitMetric("polltune_up 1")
+	requireNoSecret(t, everything(sidecar), fakePassword)
 }
 
 func TestTheListenerTakesTLSAndBasicAuthAndANewCertificate(t *testing.T) {
@@ -126,11 +127,11 @@ func TestTheListenerTakesTLSAndBasicAuthAndANewCertificate(t *testing.T) {
 		t.Fatal(err)
 	}
 	file := settingsFile(t, fmt.Sprintf("tls_server_config: {cert_file: %q, key_file: %q}", served.ClientCert, served.ClientKey), fmt.Sprintf("basic_auth_users: {prometheus: %q}", hash))
-	sidecar := startSidecar(t, "--brokers", testbed.FreeAddr(t, "127.0.0.1"), "--web.config.file", file)
+	sidecar := clitest.Start(t, "--brokers", testbed.FreeAddr(t, "127.0.0.1"), "--web.config.file", file)
 	require := func(trust *tls.Config, login, path string, want int) {
 		t.Helper()
 		client := http.Client{Transport: &http.Transport{TLSClientConfig: trust, DisableKeepAlives: true}}
-		response, err := client.Get(strings.Replace(sidecar.url, "http://", "https://"+login, 1) + path)
+		response, err := client.Get(strings.Replace(sidecar.URL, "http://", "https://"+login, 1) + path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -147,7 +148,7 @@ func TestTheListenerTakesTLSAndBasicAuthAndANewCertificate(t *testing.T) {
 		t.Fatal("cannot replace the certificate")
 	}
 	require(renewed.Config, "prometheus:"+fakePassword+"@", "/metrics", http.StatusOK)
-	requireNoSecret(t, sidecar.log.String(), fakePassword, string(hash))
+	requireNoSecret(t, sidecar.Log.String(), fakePassword, string(hash))
 }
 
 func TestSecretsCanComeThroughAPipe(t *testing.T) {

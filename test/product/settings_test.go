@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/polltune/polltune/cmd/polltune/cli"
+	"github.com/polltune/polltune/test/clitest"
 )
 
 func runSettings(t *testing.T, input string, args ...string) (stdout, stderr string, code int) {
@@ -50,13 +51,13 @@ func TestSettingsPrintsWhatItCanAndFailsOnTheRest(t *testing.T) {
 			t.Errorf("want %q in\n%s", want, stdout)
 		}
 	}
-	if code != exitFailure || !strings.Contains(stderr, "standard input:2: fetch.min.bytes must be") {
+	if code != clitest.ExitFailure || !strings.Contains(stderr, "standard input:2: fetch.min.bytes must be") {
 		t.Errorf("exit %d: %s", code, stderr)
 	}
 }
 
 func TestSettingsNeedsSomethingToRead(t *testing.T) {
-	if stdout, stderr, code := runSettings(t, ""); code != exitUsage || stdout != "" {
+	if stdout, stderr, code := runSettings(t, ""); code != clitest.ExitUsage || stdout != "" {
 		t.Errorf("exit %d: %s%s", code, stdout, stderr)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -21,10 +22,10 @@ func TestRealSlowLagSituations(t *testing.T) {
 }
 
 // staysCalm fails on any status that an alert fires on, and on any finding that is more than info.
-func (s situation) staysCalm(sidecar *runningSidecar, length time.Duration) (last *model.GroupReport) {
+func (s situation) staysCalm(sidecar *clitest.Sidecar, length time.Duration) (last *model.GroupReport) {
 	s.Helper()
 	for end := time.Now().Add(length); time.Now().Before(end); time.Sleep(time.Second) {
-		last = sidecar.awaitGroup("a report", func(*model.GroupReport) bool { return true })
+		last = sidecar.AwaitGroup("a report", func(*model.GroupReport) bool { return true })
 		if found := lagFindings(last); last.Status != "" && last.Status != "ok" || len(found) > 0 && found[0].Severity != model.Info {
 			s.Fatalf("%v before the end: status %q with %+v", time.Until(end), last.Status, found)
 		}
@@ -40,10 +41,10 @@ func joinsBeforeItsTopic(s situation) {
 	s.finds(s.advise(), "lag/unassigned", model.Critical, "300 offsets", "before the topic exists", "A rebalance mends this")
 
 	sidecar := s.watch()
-	sidecar.awaitMetric(`polltune_topic_lag_offsets{group="kafka-go",topic="kafka-go"} 300`)
-	sidecar.awaitMetric(`polltune_topic_status{group="kafka-go",topic="kafka-go",status="stopped"}`)
+	sidecar.AwaitMetric(`polltune_topic_lag_offsets{group="kafka-go",topic="kafka-go"} 300`)
+	sidecar.AwaitMetric(`polltune_topic_status{group="kafka-go",topic="kafka-go",status="stopped"}`)
 	s.cluster.KafkaGo(s.name, s.name)
-	sidecar.awaitGroup("the rebalance to mend it", func(g *model.GroupReport) bool { return g.Status == "ok" && len(lagFindings(g)) == 0 })
+	sidecar.AwaitGroup("the rebalance to mend it", func(g *model.GroupReport) bool { return g.Status == "ok" && len(lagFindings(g)) == 0 })
 }
 
 func subscribesUnevenly(s situation) {
@@ -76,7 +77,7 @@ func commitsTheLastOffset(s situation) {
 	for _, group := range []*model.GroupReport{s.staysCalm(reading, 110*time.Second), s.staysCalm(describing, time.Second), s.advise()} {
 		s.finds(group, "lag/last-offset", model.Info, "rests at 1 in 3 partitions")
 	}
-	reading.awaitMetric(`polltune_topic_lag_max_offsets{group="last-offset",topic="last-offset"} 1`)
+	reading.AwaitMetric(`polltune_topic_lag_max_offsets{group="last-offset",topic="last-offset"} 1`)
 }
 
 func commitsRarely(s situation) {
@@ -98,8 +99,8 @@ func hangs(s situation) {
 	sidecar := s.watch()
 	s.staysCalm(sidecar, 30*time.Second)
 	java.Freeze()
-	s.finds(sidecar.awaitGroup("the stall", func(g *model.GroupReport) bool { return g.Finding("lag/stuck") != nil }), "lag/stuck", model.Critical, "may hang")
-	sidecar.awaitMetric(`polltune_topic_status{group="hung",topic="hung",status="stalled"}`)
+	s.finds(sidecar.AwaitGroup("the stall", func(g *model.GroupReport) bool { return g.Finding("lag/stuck") != nil }), "lag/stuck", model.Critical, "may hang")
+	sidecar.AwaitMetric(`polltune_topic_status{group="hung",topic="hung",status="stalled"}`)
 }
 
 func isSlowNotHung(s situation) {
@@ -109,7 +110,7 @@ func isSlowNotHung(s situation) {
 	java := s.cluster.JavaWithHabit("slow:400", s.name, testbed.Properties{"max.poll.records": "100"})
 	s.awaitMembers(1)
 	sidecar := s.watch("--pid", strconv.Itoa(java.PID()), "--attach")
-	group := sidecar.awaitGroup("the handler's progress", func(g *model.GroupReport) bool {
+	group := sidecar.AwaitGroup("the handler's progress", func(g *model.GroupReport) bool {
 		return g.Finding("lag/slow") != nil && strings.Contains(g.Finding("lag/slow").Summary, "slow, not hung")
 	})
 	if s.Log(group.Finding("lag/slow").Summary); group.Finding("lag/stuck") != nil || group.Status == "stalled" {
@@ -142,15 +143,15 @@ func isEvictedOverAndOver(s situation) {
 	})
 	s.finds(s.advise("--pid", strconv.Itoa(java.PID())), "lag/evicted", model.Warning, "is running but is not a member")
 
-	s.finds(sidecar.awaitGroup("the loop", func(g *model.GroupReport) bool { return g.Finding("lag/evicted") != nil }), "lag/evicted", model.Critical, "eviction loop", "max.poll.interval.ms")
+	s.finds(sidecar.AwaitGroup("the loop", func(g *model.GroupReport) bool { return g.Finding("lag/evicted") != nil }), "lag/evicted", model.Critical, "eviction loop", "max.poll.interval.ms")
 	for range 40 {
 		time.Sleep(time.Second)
-		if !strings.Contains(sidecar.get("/metrics"), `polltune_topic_status{group="evicted",topic="evicted",status="stalled"}`) {
+		if !strings.Contains(sidecar.Get("/metrics"), `polltune_topic_status{group="evicted",topic="evicted",status="stalled"}`) {
 			s.Fatal("the status did not hold, so no alert would fire")
 		}
 	}
 	java.Kill()
-	if strings.Contains(sidecar.log.String(), "delete the group") {
-		s.Errorf("the log suggests deleting the group:\n%s", sidecar.log)
+	if strings.Contains(sidecar.Log.String(), "delete the group") {
+		s.Errorf("the log suggests deleting the group:\n%s", sidecar.Log)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -36,12 +37,12 @@ func (s situation) flags(more ...string) []string {
 	return append([]string{"--brokers", s.cluster.Bootstrap(), "--group", s.name}, more...)
 }
 
-func (s situation) watch(more ...string) *runningSidecar {
-	return startSidecar(s, s.flags(append(more, "--interval", "2s")...)...)
+func (s situation) watch(more ...string) *clitest.Sidecar {
+	return clitest.Start(s, s.flags(append(more, "--interval", "2s")...)...)
 }
 
 func (s situation) advise(more ...string) *model.GroupReport {
-	return &adviseReport(s, s.flags(more...)...).Groups[0]
+	return &clitest.Advise(s, s.flags(more...)...).Groups[0]
 }
 
 func (s situation) awaitMembers(count int) {
@@ -93,11 +94,10 @@ func gainedPartition(s situation) {
 	})
 	s.cluster.Fill(traffic.Config{Topic: s.name, Weights: []float64{0, 1}}, 700)
 
-	// A trace could take the records just written for the group's traffic, and add fetch advice.
-	group := s.advise("--for", "1s", "--sources", "group")
+	group := s.advise("--for", "1s")
 	s.finds(group, "lag/unassigned", model.Critical, "partition 1 of grown", "700 offsets", "A rebalance mends this")
 	if group.Verdict != model.VerdictLook {
-		s.Errorf("verdict = %s", group.Verdict)
+		s.Errorf("verdict = %s, with %+v", group.Verdict, group.Advice)
 	}
 }
 
@@ -108,12 +108,12 @@ func startsAtTheEnd(s situation) {
 	s.awaitMembers(1)
 
 	const labels = `{group="latest",topic="latest"`
-	s.watch("--sources", "group").awaitMetric("polltune_topic_lag_offsets" + labels + "} 500\n")
+	s.watch("--sources", "group").AwaitMetric("polltune_topic_lag_offsets" + labels + "} 500\n")
 	told := s.watch("--sources", "group", "--set", "auto.offset.reset=latest")
 	for _, line := range []string{"polltune_topic_lag_offsets" + labels + "} 0\n", "polltune_lag_seconds" + labels + `,partition="0"} 0` + "\n", "polltune_topic_status" + labels + `,status="ok"}`} {
-		told.awaitMetric(line)
+		told.AwaitMetric(line)
 	}
-	if group := told.awaitGroup("a report", func(*model.GroupReport) bool { return true }); group.Observed.LagOffsets.Value != 0 || len(lagFindings(group)) > 0 {
+	if group := told.AwaitGroup("a report", func(*model.GroupReport) bool { return true }); group.Observed.LagOffsets.Value != 0 || len(lagFindings(group)) > 0 {
 		s.Errorf("lag = %+v, with %+v", group.Observed.LagOffsets, group.Advice)
 	}
 }

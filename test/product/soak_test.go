@@ -50,7 +50,7 @@ func TestSoak(t *testing.T) {
 		leaveOrders, leaveJob := startMember(t, cluster, "orders", "orders", quick), startMember(t, cluster, name, name)
 		for _, record := range records {
 			if record.name == "whole cluster" {
-				record.awaitMetric(fmt.Sprintf("polltune_group_members{group=%q} 1", name))
+				record.AwaitMetric(fmt.Sprintf("polltune_group_members{group=%q} 1", name))
 			}
 		}
 		time.Sleep(2 * time.Second)
@@ -73,7 +73,7 @@ func TestSoak(t *testing.T) {
 }
 
 func (r soakRecord) read() {
-	page := r.samples()
+	page := samplesOf(r.Sidecar)
 	resident, _ := r.memory()
 	for name, value := range map[string]float64{
 		"anonymous RSS MiB": resident, "heap goal MiB": page["go_memstats_next_gc_bytes"] / (1 << 20),

@@ -15,6 +15,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -73,7 +74,7 @@ func TestRealSpringApplicationIsUnderstoodFromItsProcessAndMetrics(t *testing.T)
 		shop := cluster.Shop(testbed.Shop{Profiles: c.profiles})
 		time.Sleep(2 * time.Second)
 		metricsURL, ownCounts := countBetweenScrapes(t, shop)
-		report := adviseReport(t, "--pid", strconv.Itoa(shop.PID()), "--app-metrics-url", metricsURL)
+		report := clitest.Advise(t, "--pid", strconv.Itoa(shop.PID()), "--app-metrics-url", metricsURL)
 		if len(report.Groups) != len(groups) {
 			t.Fatalf("%s: want the groups %q, got %+v", c.name, groups, report)
 		}

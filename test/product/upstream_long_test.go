@@ -12,6 +12,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -70,7 +71,7 @@ func TestRealReplicationFindings(t *testing.T) {
 	for group, severity := range map[string]model.Severity{"sound": model.Warning, "strict": model.Critical} {
 		var found *model.Advice
 		testbed.Eventually(t, "a lost replica in "+group, func() bool {
-			found = adviceOf(under("durable", group), "reliability/under-replicated")
+			found = under("durable", group).Finding("reliability/under-replicated")
 			return found != nil
 		})
 		if t.Log(found.Summary); found.Severity != severity {
@@ -82,8 +83,8 @@ func TestRealReplicationFindings(t *testing.T) {
 func TestRealSlowMembersFindings(t *testing.T) {
 	cluster := testbed.Start(t, testbed.Options{})
 	cluster.CreateTopics([]string{"narrow", "blocked"}, 2, nil)
-	watch := func(group string) *runningSidecar {
-		return startSidecar(t, "--brokers", cluster.Bootstrap(), "--group", group, "--sources", "group", "--interval", "1s")
+	watch := func(group string) *clitest.Sidecar {
+		return clitest.Start(t, "--brokers", cluster.Bootstrap(), "--group", group, "--sources", "group", "--interval", "1s")
 	}
 
 	// A member that is busy with one record holds up the rebalance that another starts.
@@ -102,9 +103,9 @@ func TestRealSlowMembersFindings(t *testing.T) {
 	cluster.Produce(traffic.Config{Topic: "narrow", Rate: 500, Linger: 100 * time.Millisecond})
 	narrow := watch("narrow")
 
-	requireAsides(t, awaitAside(blocked, "group/rebalances"), "group/rebalances")
+	requireAsides(t, blocked.AwaitFinding("group/rebalances"), "group/rebalances")
 	java.Kill()
-	group := awaitAside(narrow, "partition/too-few")
+	group := narrow.AwaitFinding("partition/too-few")
 	requireAsides(t, group, "partition/too-few")
 	if summary := group.Asides()[0].Summary; !strings.Contains(summary, "takes 7 partitions") {
 		t.Error(summary)
@@ -116,7 +117,7 @@ func TestRealCrowdedBrokerFinding(t *testing.T) {
 	cluster.CreateTopic("orders", 2, nil)
 	follow(t, cluster, "orders", 1)
 	whole := func() *model.GroupReport {
-		return &adviseReport(t, "--brokers", cluster.Bootstrap(), "--for", "1s").Groups[0]
+		return &clitest.Advise(t, "--brokers", cluster.Bootstrap(), "--for", "1s").Groups[0]
 	}
 	requireAsides(t, whole(), "")
 	cluster.CreateTopics([]string{"a", "b", "c", "d"}, 1001, nil)

@@ -3,7 +3,6 @@
 package product
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/clitest"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -37,7 +37,7 @@ func follow(t *testing.T, cluster *testbed.Cluster, name string, members int) {
 
 func adviseOn(t *testing.T, cluster *testbed.Cluster, group string, flags ...string) *model.GroupReport {
 	t.Helper()
-	return &adviseReport(t, append([]string{"--brokers", cluster.Bootstrap(), "--group", group, "--sources", "group,trace", "--for", "1s"}, flags...)...).Groups[0]
+	return &clitest.Advise(t, append([]string{"--brokers", cluster.Bootstrap(), "--group", group, "--sources", "group,trace", "--for", "1s"}, flags...)...).Groups[0]
 }
 
 func asidesOf(group *model.GroupReport) string {
@@ -57,16 +57,6 @@ func requireAsides(t *testing.T, group *model.GroupReport, rules string) {
 	for _, advice := range group.Asides() {
 		t.Logf("%s: %s %s: %s", group.Group, advice.Severity, advice.Rule, advice.Summary)
 	}
-}
-
-// awaitAside waits for a sidecar to find something, and returns its whole report on the group.
-func awaitAside(sidecar *runningSidecar, rule string) *model.GroupReport {
-	var report model.Report
-	sidecar.await(rule, func() bool {
-		report = model.Report{}
-		return json.Unmarshal([]byte(sidecar.get("/advice")), &report) == nil && len(report.Groups) > 0 && adviceOf(&report.Groups[0], rule) != nil
-	})
-	return &report.Groups[0]
 }
 
 // lingerCase is the traffic of some like producers to a topic of its own.
@@ -92,7 +82,7 @@ func checkLinger(t *testing.T, cluster *testbed.Cluster, java *testbed.Producers
 	produce(testbed.Properties{"linger.ms": c.lingerNow})
 	time.Sleep(window)
 	group := adviseOn(t, cluster, c.Topic, "--client", "java", "--latency-budget", c.budget)
-	advice := adviceOf(group, "producer/tiny-batches")
+	advice := group.Finding("producer/tiny-batches")
 	if advice == nil || len(advice.Batching.Producers) != c.producers {
 		return fmt.Errorf("%s, at %.1f records a batch: %+v; not assessed: %+v", c.Topic, cluster.RecordsPerBatch(c.Topic, time.Second), group.Advice, group.NotAssessed)
 	}
@@ -190,17 +180,17 @@ func checkChurn(t *testing.T, cluster *testbed.Cluster) {
 	consumer := testbed.Consumer{Group: "churn", Topics: []string{"churn"}, Members: 2, Properties: testbed.Properties{"heartbeat.interval.ms": "100"}}
 	java := cluster.Java(consumer, testbed.Launch{})
 	defer java.Close()
-	sidecar := startSidecar(t, "--brokers", cluster.Bootstrap(), "--group", "churn", "--sources", "group", "--interval", "100ms", "--set", "enable.auto.commit=true")
-	sidecar.awaitMetric(`polltune_group_members{group="churn"} 2`)
-	if strings.Contains(sidecar.get("/advice"), `"aside"`) {
-		t.Errorf("before any restart: %s", sidecar.get("/advice"))
+	sidecar := clitest.Start(t, "--brokers", cluster.Bootstrap(), "--group", "churn", "--sources", "group", "--interval", "100ms", "--set", "enable.auto.commit=true")
+	sidecar.AwaitMetric(`polltune_group_members{group="churn"} 2`)
+	if strings.Contains(sidecar.Get("/advice"), `"aside"`) {
+		t.Errorf("before any restart: %s", sidecar.Get("/advice"))
 	}
-	for restarts := 0; restarts < 10 && !strings.Contains(sidecar.get("/advice"), "group/eager"); restarts++ {
+	for restarts := 0; restarts < 10 && !strings.Contains(sidecar.Get("/advice"), "group/eager"); restarts++ {
 		java.Consume(consumer)
 	}
-	group := awaitAside(sidecar, "group/eager")
+	group := sidecar.AwaitFinding("group/eager")
 	requireAsides(t, group, "group/rebalances group/eager group/static-membership")
-	consumer.Properties = consumer.Properties.With(pasted(adviceOf(group, "group/eager").Paste))
+	consumer.Properties = consumer.Properties.With(pasted(group.Finding("group/eager").Paste))
 	java.Consume(consumer)
 	testbed.Eventually(t, "the cooperative assignor", func() bool {
 		groups, err := cluster.Admin.DescribeGroups(t.Context(), "churn")

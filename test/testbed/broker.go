@@ -18,6 +18,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 const (
@@ -60,7 +62,7 @@ func FreeAddr(t testing.TB, host string) string {
 		address := net.JoinHostPort(host, strconv.Itoa(10000+rand.IntN(22000)))
 		listener, err := net.Listen("tcp", address)
 		if err == nil {
-			must(t, listener.Close())
+			must.Succeed(t, listener.Close())
 			return address
 		}
 		failure = err

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // KafkaVersion is the version of the brokers and, unless a test asks otherwise, of the Java client.
@@ -26,7 +28,7 @@ var assets embed.FS
 func asset(t testing.TB, name string) string {
 	t.Helper()
 	content, err := assets.ReadFile("assets/" + name)
-	must(t, err)
+	must.Succeed(t, err)
 	return string(content)
 }
 
@@ -35,17 +37,17 @@ func asset(t testing.TB, name string) string {
 func Cached(t testing.TB, name, key string, build func(dir string)) string {
 	t.Helper()
 	root, err := os.UserCacheDir()
-	must(t, err)
+	must.Succeed(t, err)
 	sum := sha256.Sum256([]byte(key))
 	dir := filepath.Join(root, "polltune", fmt.Sprintf("%s-%x", name, sum[:6]))
-	must(t, os.MkdirAll(filepath.Dir(dir), 0o755))
+	must.Succeed(t, os.MkdirAll(filepath.Dir(dir), 0o755))
 	unlock, err := lockedfile.MutexAt(dir + ".lock").Lock()
-	must(t, err)
+	must.Succeed(t, err)
 	defer unlock()
 	done := filepath.Join(dir, ".complete")
 	if _, err := os.Stat(done); err != nil {
-		must(t, os.RemoveAll(dir))
-		must(t, os.Mkdir(dir, 0o755))
+		must.Succeed(t, os.RemoveAll(dir))
+		must.Succeed(t, os.Mkdir(dir, 0o755))
 		build(dir)
 		WriteFile(t, done, "")
 	}
@@ -94,13 +96,6 @@ func Run(t testing.TB, dir string, command ...string) string {
 // WriteFile writes a file that any user can read, and returns its path.
 func WriteFile(t testing.TB, path, content string) string {
 	t.Helper()
-	must(t, os.WriteFile(path, []byte(content), 0o644))
+	must.Succeed(t, os.WriteFile(path, []byte(content), 0o644))
 	return path
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"software.sslmate.com/src/go-pkcs12"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // Certificates are the files of a private authority, with a broker's and a client's certificate.
@@ -47,15 +49,15 @@ func NewCertificates(t testing.TB) *Certificates {
 	ca, caKey := issue(t, "authority", nil, nil)
 	keyStore := func(name string, certificate *x509.Certificate, key *ecdsa.PrivateKey) string {
 		store, err := pkcs12.Modern2023.Encode(key, certificate, []*x509.Certificate{ca}, c.Password)
-		must(t, err)
+		must.Succeed(t, err)
 		return write(name, store)
 	}
 	broker, brokerKey := issue(t, "broker", ca, caKey)
 	client, clientKey := issue(t, "client", ca, caKey)
 	clientKeyDER, err := x509.MarshalPKCS8PrivateKey(clientKey)
-	must(t, err)
+	must.Succeed(t, err)
 	trustStore, err := pkcs12.Modern2023.EncodeTrustStore([]*x509.Certificate{ca}, c.Password)
-	must(t, err)
+	must.Succeed(t, err)
 
 	c.CA = writePEM("ca.pem", "CERTIFICATE", ca.Raw)
 	c.ClientCert = writePEM("client.pem", "CERTIFICATE", client.Raw)
@@ -84,7 +86,7 @@ func (c *Certificates) brokerProperties() Properties {
 // issue makes a certificate signed by parent, or an authority if parent is nil.
 func issue(t testing.TB, name string, parent *x509.Certificate, parentKey *ecdsa.PrivateKey) (*x509.Certificate, *ecdsa.PrivateKey) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	must.Succeed(t, err)
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: name},
 		NotBefore:   time.Now().Add(-time.Hour),
@@ -98,8 +100,8 @@ func issue(t testing.TB, name string, parent *x509.Certificate, parentKey *ecdsa
 		parent, parentKey = template, key
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, parent, key.Public(), parentKey)
-	must(t, err)
+	must.Succeed(t, err)
 	certificate, err := x509.ParseCertificate(der)
-	must(t, err)
+	must.Succeed(t, err)
 	return certificate, key
 }

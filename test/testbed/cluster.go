@@ -12,6 +12,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // Properties are Kafka settings by name.
@@ -136,7 +138,7 @@ func (c *Cluster) Listener(name string) []string {
 func (c *Cluster) Client(options ...kgo.Opt) *kgo.Client {
 	c.t.Helper()
 	client, err := kgo.NewClient(append([]kgo.Opt{kgo.SeedBrokers(c.Addrs()...), kgo.ClientID("testbed")}, options...)...)
-	must(c.t, err)
+	must.Succeed(c.t, err)
 	c.t.Cleanup(client.Close)
 	return client
 }
@@ -159,8 +161,8 @@ func (c *Cluster) CreateTopics(names []string, partitions int, configs Propertie
 	// The controller refuses more than 10,000 records at once.
 	for chunk := range slices.Chunk(names, max(1, 2000/partitions)) {
 		created, err := c.Admin.CreateTopics(ctx, int32(partitions), -1, pointers, chunk...)
-		must(c.t, err)
-		must(c.t, created.Error())
+		must.Succeed(c.t, err)
+		must.Succeed(c.t, created.Error())
 	}
 	Eventually(c.t, "leaders for the new topics", func() bool {
 		// A new client, because one that has seen a topic missing remembers that for seconds.

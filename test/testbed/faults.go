@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // KillAll ends every broker at once.
@@ -35,7 +37,7 @@ func (c *Cluster) MoveLeaders(topic string) {
 		client := c.Client()
 		defer client.Close()
 		metadata, err := kadm.NewClient(client).Metadata(ctx, topic)
-		must(c.t, err)
+		must.Succeed(c.t, err)
 		return metadata.Topics[topic].Partitions
 	}
 	var order kadm.AlterPartitionAssignmentsReq
@@ -46,8 +48,8 @@ func (c *Cluster) MoveLeaders(topic string) {
 		all.Add(topic, number)
 	}
 	altered, err := c.Admin.AlterPartitionAssignments(ctx, order)
-	must(c.t, err)
-	must(c.t, altered.Error())
+	must.Succeed(c.t, err)
+	must.Succeed(c.t, altered.Error())
 	Eventually(c.t, "the leaders of "+topic+" to move", func() bool {
 		// An election fails until the new leader is in sync, and the leaders tell when it has not.
 		_, _ = c.Admin.ElectLeaders(ctx, kadm.ElectPreferredReplica, all)
@@ -60,7 +62,7 @@ func (c *Cluster) Rotate() {
 	c.t.Helper()
 	old, fresh := c.Certificates, NewCertificates(c.t)
 	for _, path := range []string{old.CA, old.ClientCert, old.ClientKey, old.TrustStore, old.ClientKeyStore, old.brokerKeyStore} {
-		must(c.t, os.Rename(filepath.Join(filepath.Dir(fresh.CA), filepath.Base(path)), path))
+		must.Succeed(c.t, os.Rename(filepath.Join(filepath.Dir(fresh.CA), filepath.Base(path)), path))
 	}
 	old.Config = fresh.Config
 }

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 const (
@@ -42,7 +44,7 @@ type Issuer struct {
 func NewIssuer(t testing.TB) *Issuer {
 	t.Helper()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
-	must(t, err)
+	must.Succeed(t, err)
 	issuer := &Issuer{key: key, t: t}
 	keys := fmt.Sprintf(`{"keys":[{"kty":"RSA","kid":"1","alg":"RS256","use":"sig","e":"AQAB","n":%q}]}`, base64.RawURLEncoding.EncodeToString(key.N.Bytes()))
 	issuer.KeysURL = "file:" + WriteFile(t, filepath.Join(t.TempDir(), "keys.json"), keys)

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // The consumers in this file misbehave as real applications have. Each prints "running" once it has started.
@@ -19,7 +21,7 @@ func (c *Cluster) KafkaGo(group, topic string) *Process {
 	c.t.Helper()
 	module := filepath.Join(filepath.Dir(strings.TrimSpace(Run(c.t, "", "go", "env", "GOMOD"))), "test", "testbed", "testdata", "kafkago")
 	source, err := os.ReadFile(filepath.Join(module, "main.go"))
-	must(c.t, err)
+	must.Succeed(c.t, err)
 	dir := Cached(c.t, "kafkago", string(source), func(dir string) { Run(c.t, module, "go", "build", "-buildvcs=false", "-o", dir) })
 	return c.running(filepath.Join(dir, "kafkago"), c.Addrs()[0], group, topic)
 }
@@ -68,5 +70,5 @@ func (c *Cluster) Commit(group, topic string, offsets ...int64) {
 	for partition, offset := range offsets {
 		commits.AddOffset(topic, int32(partition), offset, -1)
 	}
-	must(c.t, c.Admin.CommitAllOffsets(c.t.Context(), group, commits))
+	must.Succeed(c.t, c.Admin.CommitAllOffsets(c.t.Context(), group, commits))
 }

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 const insideNamespace = "POLLTUNE_TESTBED_NAMESPACE"
@@ -39,5 +41,5 @@ func InNamespace(t *testing.T, mtu int, body func()) {
 	cmd := exec.Command("unshare", append(unshare, os.Args[0], "-test.v", "-test.run", pattern)...)
 	cmd.Env = append(os.Environ(), insideNamespace+"=1")
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = t.Output(), t.Output(), dieWithParent()
-	must(t, cmd.Run())
+	must.Succeed(t, cmd.Run())
 }

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // Consumer describes the consumers that an Oracle runs.
@@ -90,13 +92,13 @@ func (c *Cluster) StartOracle(consumer Consumer, command ...string) *Oracle {
 	c.t.Helper()
 	cmd := exec.Command(command[0], command[1:]...)
 	input, err := cmd.StdinPipe()
-	must(c.t, err)
+	must.Succeed(c.t, err)
 	output, childOutput, err := os.Pipe()
-	must(c.t, err)
+	must.Succeed(c.t, err)
 	c.t.Cleanup(func() { _ = output.Close() })
 	cmd.Stdout = childOutput
 	o := &Oracle{Process: StartProcess(c.t, cmd), cluster: c, input: input, output: output, answers: bufio.NewReader(output)}
-	must(c.t, childOutput.Close())
+	must.Succeed(c.t, childOutput.Close())
 	o.Consume(consumer)
 	return o
 }
@@ -119,8 +121,8 @@ func (o *Oracle) Consume(consumer Consumer) {
 		settings["oracle.end.offsets"] = "true"
 	}
 	topics, err := o.cluster.Admin.ListTopics(o.t.Context(), consumer.Topics...)
-	must(o.t, err)
-	must(o.t, topics.Error())
+	must.Succeed(o.t, err)
+	must.Succeed(o.t, topics.Error())
 	widest := 0
 	for _, topic := range topics {
 		widest = max(widest, len(topic.Partitions))
@@ -151,8 +153,8 @@ func (o *Oracle) Measure(window time.Duration) Stats {
 
 func (o *Oracle) ask(command string) Stats {
 	_, err := fmt.Fprintln(o.input, command)
-	must(o.t, err)
-	must(o.t, o.output.SetReadDeadline(time.Now().Add(waitLimit)))
+	must.Succeed(o.t, err)
+	must.Succeed(o.t, o.output.SetReadDeadline(time.Now().Add(waitLimit)))
 	for {
 		line, err := o.answers.ReadBytes('\n')
 		if err != nil {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // The oracles in this file run one member, take Java's names for the two fetch settings,
@@ -20,7 +22,7 @@ func GoClient(t testing.TB, name string) []string {
 	var key []byte
 	for _, file := range []string{"go.mod", "main.go"} {
 		content, err := os.ReadFile(filepath.Join(module, file))
-		must(t, err)
+		must.Succeed(t, err)
 		key = append(key, content...)
 	}
 	dir := Cached(t, "goclients", string(key), func(dir string) { Run(t, module, "go", "build", "-buildvcs=false", "-o", dir) })

@@ -4,6 +4,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 const insidePod = "POLLTUNE_TESTBED_POD"
@@ -23,6 +25,6 @@ func InPod(t *testing.T, body func()) {
 		cmd := exec.Command("unshare", append(unshare, os.Args...)...)
 		cmd.Env = append(os.Environ(), insidePod+"=1")
 		cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = t.Output(), t.Output(), dieWithParent()
-		must(t, cmd.Run())
+		must.Succeed(t, cmd.Run())
 	})
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // waitLimit bounds every wait. It is long because the machine may be loaded.
@@ -33,7 +35,7 @@ func StartProcess(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: cmd, log: filepath.Join(t.TempDir(), "log"), exited: make(chan struct{})}
 	log, err := os.Create(p.log)
-	must(t, err)
+	must.Succeed(t, err)
 	if cmd.Stdout == nil {
 		cmd.Stdout = log
 	}
@@ -41,8 +43,8 @@ func StartProcess(t testing.TB, cmd *exec.Cmd) *Process {
 		cmd.Stderr = log
 	}
 	cmd.SysProcAttr = dieWithParent()
-	must(t, cmd.Start())
-	must(t, log.Close())
+	must.Succeed(t, cmd.Start())
+	must.Succeed(t, log.Close())
 	go func() {
 		_ = cmd.Wait() // most children end by a signal
 		close(p.exited)
@@ -63,7 +65,7 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Log returns what the process has printed so far.
 func (p *Process) Log() string {
 	content, err := os.ReadFile(p.log)
-	must(p.t, err)
+	must.Succeed(p.t, err)
 	return string(content)
 }
 
@@ -71,9 +73,9 @@ func (p *Process) Log() string {
 func (p *Process) CPU() time.Duration {
 	p.t.Helper()
 	proc, err := procfs.NewProc(p.PID())
-	must(p.t, err)
+	must.Succeed(p.t, err)
 	stat, err := proc.Stat()
-	must(p.t, err)
+	must.Succeed(p.t, err)
 	return time.Duration(stat.CPUTime() * float64(time.Second))
 }
 
@@ -84,10 +86,10 @@ func (p *Process) Kill() { p.end(syscall.SIGKILL) }
 func (p *Process) Stop() { p.end(syscall.SIGTERM) }
 
 // Freeze suspends the process: its connections stay open and nothing answers.
-func (p *Process) Freeze() { must(p.t, p.cmd.Process.Signal(syscall.SIGSTOP)) }
+func (p *Process) Freeze() { must.Succeed(p.t, p.cmd.Process.Signal(syscall.SIGSTOP)) }
 
 // Thaw resumes a frozen process.
-func (p *Process) Thaw() { must(p.t, p.cmd.Process.Signal(syscall.SIGCONT)) }
+func (p *Process) Thaw() { must.Succeed(p.t, p.cmd.Process.Signal(syscall.SIGCONT)) }
 
 // Running reports whether the process has yet to end.
 func (p *Process) Running() bool {

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // Producer describes one of Apache Kafka's own producers, which sends random bytes at random times.
@@ -48,7 +50,7 @@ func (c *Cluster) JavaProducers() *Producers {
 	})
 	cmd := exec.Command("java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", classes+":"+jars, "Producers")
 	input, err := cmd.StdinPipe()
-	must(c.t, err)
+	must.Succeed(c.t, err)
 	return &Producers{Process: StartProcess(c.t, cmd), cluster: c, input: input}
 }
 
@@ -66,7 +68,7 @@ func (p *Producers) Clear() { p.command("stop") }
 
 func (p *Producers) command(line string) {
 	_, err := fmt.Fprintln(p.input, line)
-	must(p.t, err)
+	must.Succeed(p.t, err)
 	p.commands++
 	Eventually(p.t, "the producers to obey", func() bool { return strings.Contains(p.Log(), fmt.Sprintf("obeyed %d.", p.commands)) })
 }
@@ -87,7 +89,7 @@ func (c *Cluster) RecordsPerBatch(topic string, window time.Duration) float64 {
 	defer client.Close()
 	first, cancel := context.WithTimeout(c.t.Context(), waitLimit)
 	defer cancel()
-	must(c.t, client.PollFetches(first).Err())
+	must.Succeed(c.t, client.PollFetches(first).Err())
 	ctx, cancel := context.WithTimeout(c.t.Context(), window)
 	defer cancel()
 	for ctx.Err() == nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/polltune/polltune/internal/traffic/clock"
+	"github.com/polltune/polltune/test/must"
 )
 
 // SlowLink returns a listener whose brokers are a round trip away, behind proxies that delay each direction by half of it.
@@ -23,7 +24,7 @@ func SlowLink(t testing.TB, name string, roundTrip time.Duration) Listener {
 // Relay returns the address of a proxy that passes each connection's requests and responses through the two functions.
 func Relay(t testing.TB, address string, requests, responses func(to, from net.Conn)) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {

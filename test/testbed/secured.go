@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // The listeners of a Secured cluster, besides TLS. All but Passwords use TLS.
@@ -79,7 +81,7 @@ func StartSecured(t testing.TB, extra Properties) *Secured {
 		{Name: Tokens, Protocol: "SASL_SSL"},
 		{Name: Tickets, Protocol: "SASL_SSL", Host: "localhost"},
 	}})
-	must(t, os.Unsetenv("JAVA_TOOL_OPTIONS"))
+	must.Succeed(t, os.Unsetenv("JAVA_TOOL_OPTIONS"))
 	return s
 }
 
@@ -88,8 +90,8 @@ func (s *Secured) SetPassword(user, password string) {
 	s.t.Helper()
 	for _, mechanism := range []kadm.ScramMechanism{kadm.ScramSha256, kadm.ScramSha512} {
 		altered, err := s.Admin.AlterUserSCRAMs(s.t.Context(), nil, []kadm.UpsertSCRAM{{User: user, Mechanism: mechanism, Iterations: 4096, Password: password}})
-		must(s.t, err)
-		must(s.t, altered.Error())
+		must.Succeed(s.t, err)
+		must.Succeed(s.t, altered.Error())
 	}
 }
 
@@ -97,7 +99,7 @@ func (s *Secured) SetPassword(user, password string) {
 func (s *Secured) Allow(acls *kadm.ACLBuilder) {
 	s.t.Helper()
 	created, err := s.Admin.CreateACLs(s.t.Context(), acls.AllowHosts("*").ResourcePatternType(kadm.ACLPatternLiteral))
-	must(s.t, err)
+	must.Succeed(s.t, err)
 	Eventually(s.t, "the broker to have the ACLs", func() bool {
 		described, err := s.Admin.DescribeACLs(s.t.Context(), acls)
 		found := 0
@@ -115,8 +117,8 @@ func (s *Secured) SetQuota(user string, bytesPerSecond float64) {
 		Entity: kadm.ClientQuotaEntity{{Type: "user", Name: &user}},
 		Ops:    []kadm.AlterClientQuotaOp{{Key: "consumer_byte_rate", Value: math.Round(bytesPerSecond)}},
 	}})
-	must(s.t, err)
-	must(s.t, altered[0].Err)
+	must.Succeed(s.t, err)
+	must.Succeed(s.t, altered[0].Err)
 	// No request tells when the broker has applied it.
 	time.Sleep(time.Second)
 }

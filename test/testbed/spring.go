@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 //go:embed spring/pom.xml spring/src
@@ -72,7 +74,7 @@ func (c *Cluster) spring(consumer Consumer, launch Launch, args ...string) *Spri
 	jar := c.SpringJar()
 	addr := FreeAddr(c.t, "127.0.0.1")
 	_, port, err := net.SplitHostPort(addr)
-	must(c.t, err)
+	must.Succeed(c.t, err)
 	oracle := c.StartOracle(consumer, slices.Concat(
 		launch.Prefix, []string{"env", "KAFKA_BROKERS=" + c.Bootstrap(), "java", "-Xmx512m", "-XX:+UseSerialGC"},
 		launch.JVMArgs, []string{"-jar", jar, "--server.port=" + port}, args)...)
@@ -83,7 +85,7 @@ func (c *Cluster) spring(consumer Consumer, launch Launch, args ...string) *Spri
 func (c *Cluster) SpringJar() string {
 	c.t.Helper()
 	var sources strings.Builder
-	must(c.t, fs.WalkDir(springSources, ".", func(path string, entry fs.DirEntry, err error) error {
+	must.Succeed(c.t, fs.WalkDir(springSources, ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -92,7 +94,7 @@ func (c *Cluster) SpringJar() string {
 		return err
 	}))
 	dir := Cached(c.t, "spring", sources.String(), func(dir string) {
-		must(c.t, os.CopyFS(dir, springSources))
+		must.Succeed(c.t, os.CopyFS(dir, springSources))
 		Run(c.t, filepath.Join(dir, "spring"), "mvn", "-B", "-q", "package")
 	})
 	return filepath.Join(dir, "spring", "target", "shop.jar")

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -33,10 +34,10 @@ type browser struct {
 func startBrowser(t *testing.T) *browser {
 	t.Helper()
 	theirInput, commands, err := os.Pipe()
-	must(t, err)
+	must.Succeed(t, err)
 	replies, theirOutput, err := os.Pipe()
-	must(t, err)
-	must(t, replies.SetReadDeadline(time.Now().Add(8*time.Minute)))
+	must.Succeed(t, err)
+	must.Succeed(t, replies.SetReadDeadline(time.Now().Add(8*time.Minute)))
 	args := strings.Fields(`--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 		--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe`)
 	if os.Geteuid() == 0 {
@@ -44,13 +45,13 @@ func startBrowser(t *testing.T) *browser {
 	}
 	// Not t.TempDir, which fails the test if a helper process is still writing as it ends.
 	profile, err := os.MkdirTemp("", "chromium")
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(profile) })
 	chromium := exec.Command("chromium", append(args, "--user-data-dir="+profile, "about:blank")...)
 	chromium.ExtraFiles = []*os.File{theirInput, theirOutput}
 	t.Cleanup(testbed.StartProcess(t, chromium).Stop)
-	must(t, theirInput.Close())
-	must(t, theirOutput.Close())
+	must.Succeed(t, theirInput.Close())
+	must.Succeed(t, theirOutput.Close())
 
 	b := &browser{t: t, commands: commands, replies: bufio.NewReader(replies)}
 	tab := b.call("Target.createTarget", `{"url":"about:blank"}`).TargetID
@@ -78,22 +79,22 @@ func (b *browser) call(method, params string, texts ...string) result {
 	parts := strings.Split(params, "%s")
 	for i, text := range texts {
 		quoted, err := json.Marshal(text)
-		must(b.t, err)
+		must.Succeed(b.t, err)
 		parts[i] += string(quoted)
 	}
 	b.lastID++
 	_, err := fmt.Fprintf(b.commands, `{"id":%d,"sessionId":%q,"method":%q,"params":%s}`+"\x00", b.lastID, b.session, method, strings.Join(parts, ""))
-	must(b.t, err)
+	must.Succeed(b.t, err)
 	for {
 		message, err := b.replies.ReadBytes(0)
-		must(b.t, err)
+		must.Succeed(b.t, err)
 		var reply struct {
 			ID            int
 			Method        string
 			Result        result
 			Error, Params json.RawMessage
 		}
-		must(b.t, json.Unmarshal(message[:len(message)-1], &reply))
+		must.Succeed(b.t, json.Unmarshal(message[:len(message)-1], &reply))
 		switch {
 		case reply.Method == "Log.entryAdded" || reply.Method == "Runtime.exceptionThrown":
 			b.complaints = append(b.complaints, string(reply.Params))
@@ -137,7 +138,7 @@ func (b *browser) screenshot(name string) {
 	if *screenshots != "" {
 		size := b.eval(`'"width":' + innerWidth + ',"height":' + Math.min(2400, document.documentElement.scrollHeight)`)
 		picture := b.call("Page.captureScreenshot", `{"captureBeyondViewport":true,"clip":{"x":0,"y":0,"scale":1,`+size+`}}`).Data
-		must(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))
+		must.Succeed(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644))
 	}
 }
 

@@ -12,16 +12,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/polltune/polltune/test/must"
 )
 
 // The broker only supplies the groups here, so kfake will do.
 func TestRealSlowReadersOfALargeInstance(t *testing.T) {
 	const groups, mostGrowthMiB = 2000, 96
 	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "orders"))
-	must(t, err)
+	must.Succeed(t, err)
 	defer cluster.Close()
 	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...))
-	must(t, err)
+	must.Succeed(t, err)
 	defer client.Close()
 	commitGroups(t, kadm.NewClient(client), "orders", groups)
 	sidecar, address := startSidecar(t, "--brokers", cluster.ListenAddrs()[0], "--interval", "1s")
@@ -29,7 +31,7 @@ func TestRealSlowReadersOfALargeInstance(t *testing.T) {
 		time.Sleep(time.Second)
 	}
 	process, err := procfs.NewProc(sidecar.PID())
-	must(t, err)
+	must.Succeed(t, err)
 
 	var atRest float64
 	fmt.Printf("%-36s %12s %15s %15s\n", "clients that do not read, over 5 s", "peak RSS MiB", "slowest scrape", "slowest health")
@@ -52,7 +54,7 @@ func TestRealSlowReadersOfALargeInstance(t *testing.T) {
 			time.Sleep(500 * time.Millisecond)
 		}
 		status, err := process.NewStatus()
-		must(t, err)
+		must.Succeed(t, err)
 		peak := float64(status.VmHWM) / (1 << 20)
 		fmt.Printf("%-36s %12.0f %15s %15s\n", fmt.Sprint(load.clients, load.paths), peak, scrape, health)
 		if load.clients == 0 {

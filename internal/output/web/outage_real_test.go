@@ -12,6 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -39,7 +40,7 @@ func commitGroups(t *testing.T, admin *kadm.Client, topic string, groups int) {
 	var offsets kadm.Offsets
 	offsets.AddOffset(topic, 0, 0, -1)
 	for i := range groups {
-		must(t, admin.CommitAllOffsets(t.Context(), fmt.Sprintf("orders-%04d", i), offsets))
+		must.Succeed(t, admin.CommitAllOffsets(t.Context(), fmt.Sprintf("orders-%04d", i), offsets))
 	}
 }
 

@@ -21,31 +21,25 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/polltune/polltune/model"
+	"github.com/polltune/polltune/test/must"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // listen serves until the test ends, and returns the address.
 func listen(t *testing.T, server *Server) string { return listenWith(t, server, "") }
 
 func listenWith(t *testing.T, server *Server, configFile string) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	must.Succeed(t, err)
 	ended := make(chan error)
 	go func() { ended <- server.Serve(t.Context(), listener, configFile, zap.NewNop()) }()
-	t.Cleanup(func() { must(t, <-ended) })
+	t.Cleanup(func() { must.Succeed(t, <-ended) })
 	return listener.Addr().String()
 }
 
 // stall sends a request, or a part of one, and reads nothing.
 func stall(t *testing.T, address, request string) net.Conn {
 	conn, err := net.Dial("tcp", address)
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	_, _ = io.WriteString(conn, request) // the server may have made room already
 	return conn
@@ -58,7 +52,7 @@ func fetch(t *testing.T, address, path string) []byte {
 	t.Helper()
 	client := http.Client{Timeout: 50 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
 	response, err := client.Get("http://" + address + path)
-	must(t, err)
+	must.Succeed(t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode != http.StatusOK {
@@ -82,7 +76,7 @@ func TestAdviceIsTheReportAsJSON(t *testing.T) {
 	for _, report := range []*model.Report{fleet(), manyGroups(3), reportOf([]model.GroupReport{}...)} {
 		report.Notes = []string{`"groups":[`}
 		want, err := json.Marshal(report)
-		must(t, err)
+		must.Succeed(t, err)
 		if got := get(serving(report), "/advice").Body.String(); got != string(want)+"\n" {
 			t.Errorf("got %.300s\nwant %.300s", got, want)
 		}
@@ -116,7 +110,7 @@ func TestStalledClientsKeepFewOldReportsAlive(t *testing.T) {
 		published = append(published, weak.Make(&report.Groups[0]))
 		server.Publish(report)
 		_, err := stall(t, address, requestFor("/advice")).Read(make([]byte, 1))
-		must(t, err)
+		must.Succeed(t, err)
 	}
 	for deadline := time.Now().Add(30 * time.Second); len(published) > mostOldReports+1; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -132,28 +126,28 @@ func TestTLSServesBothProtocols(t *testing.T) {
 	certificates.StartTLS()
 	certificates.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(certificates.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	must.Succeed(t, err)
 	config := filepath.Join(t.TempDir(), "web.yml")
-	must(t, os.WriteFile(config, fmt.Appendf(nil, "tls_server_config: {cert: %q, key: %q}",
+	must.Succeed(t, os.WriteFile(config, fmt.Appendf(nil, "tls_server_config: {cert: %q, key: %q}",
 		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificates.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})), 0o600))
 	address := listenWith(t, serving(manyGroups(5000)), config)
 	for _, major := range []int{1, 2} {
 		transport := certificates.Client().Transport.(*http.Transport).Clone()
 		transport.ForceAttemptHTTP2 = major == 2
 		response, err := (&http.Client{Transport: transport}).Get("https://" + address + "/advice")
-		must(t, err)
+		must.Succeed(t, err)
 		var report model.Report
 		if err := json.NewDecoder(response.Body).Decode(&report); err != nil || response.ProtoMajor != major || len(report.Groups) != 5000 {
 			t.Errorf("HTTP/%d: %s gave %d groups, %v", major, response.Proto, len(report.Groups), err)
 		}
-		must(t, response.Body.Close())
+		must.Succeed(t, response.Body.Close())
 	}
 }
 
 func TestALoneSlowReaderGetsItsWholeReport(t *testing.T) {
 	server := serving(manyGroups(20_000))
 	response, err := http.Get(fmt.Sprintf("http://%s/advice", listen(t, server)))
-	must(t, err)
+	must.Succeed(t, err)
 	defer response.Body.Close()
 	for range 10 {
 		server.Publish(reportOf())
