@@ -88,6 +88,10 @@ func TestBrokersThatAnswerTogetherShareSomePollsButNotAll(t *testing.T) {
 	var logs []Log
 	for broker := range int32(3) {
 		log := every(50*ms, 1, 40_000, 44)
+		// The trace has seen them in successive polls.
+		for i := range log.Batches {
+			log.Batches[i].At += time.Duration(broker) * 3 * ms
+		}
 		log.Connection = broker
 		logs = append(logs, log)
 	}

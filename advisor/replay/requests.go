@@ -53,6 +53,38 @@ func joinRequests(s stream) {
 	s.sort()
 }
 
+// joinBursts makes a burst of batches reach all brokers at once. A trace sees them a poll or two
+// apart, which is far more than decides whether their responses share one of the consumer's polls.
+func joinBursts(streams []stream) {
+	if len(streams) < 2 {
+		return
+	}
+	// next indexes each stream's first batch after the last burst.
+	next := make([]int, len(streams))
+	for previous := -never / 2; ; {
+		first := never
+		for i, s := range streams {
+			if next[i] < len(s.arrivals) {
+				first = min(first, s.arrivals[next[i]].at)
+			}
+		}
+		if first == never {
+			return
+		}
+		alone := first-previous > 2*widestRequest
+		for i, s := range streams {
+			var early time.Duration
+			for from := next[i]; next[i] < len(s.arrivals) && s.arrivals[next[i]].at <= first+widestRequest; next[i]++ {
+				batch := &s.arrivals[next[i]]
+				if previous = max(previous, batch.at); alone && next[i] == from && batch.records > 1 && !batch.released {
+					early = batch.at - first
+				}
+				batch.at -= early
+			}
+		}
+	}
+}
+
 // joinMarkers ends a transaction in all its partitions at once. Its coordinator sends the markers
 // to every broker together, though a trace times each apart.
 func joinMarkers(streams []stream) {

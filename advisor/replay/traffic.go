@@ -66,7 +66,7 @@ func NewTraffic(logs []Log, readCommitted bool) *Traffic {
 		joinRequests(merged)
 		traffic.streams = append(traffic.streams, merged)
 	}
-	if readCommitted {
+	if joinBursts(traffic.streams); readCommitted {
 		joinMarkers(traffic.streams)
 	}
 	return traffic
