@@ -19,17 +19,17 @@ import (
 func TestChattyConsumerGetsAPointOnTheFrontierAndThenNoChange(t *testing.T) {
 	before := chatty().seen(model.SourceSocket, 1000, 940).report()
 	advice := requireAdvice(t, before, "fetch/small")
-	if want := pair(65536, 50); !maps.Equal(advice.Set, want) || advice.Severity != model.Warning || advice.Confidence != model.High {
+	if want := pair(65536, 60); !maps.Equal(advice.Set, want) || advice.Severity != model.Warning || advice.Confidence != model.High {
 		t.Fatalf("got %+v", advice)
 	}
-	// 2,000 records of 470 bytes make 46 KiB in 50 ms, so the wait ends each fetch.
-	if p := advice.Predicted; p.FetchesPerSecond < 19 || p.FetchesPerSecond > 20 || p.AddedWaitP99Seconds > 0.053 || p.IdleFetchesPerSecond > 20 {
+	// 2,000 records of 470 bytes make 55 KiB in 60 ms, so the wait ends each fetch.
+	if p := advice.Predicted; p.FetchesPerSecond < 16 || p.FetchesPerSecond > 17 || p.AddedWaitP99Seconds > 0.063 || p.IdleFetchesPerSecond > 17 {
 		t.Errorf("predicted %+v", p)
 	}
-	if saved := advice.Saves.RequestsPerSecond; saved < 975 || saved > 985 {
+	if saved := advice.Saves.RequestsPerSecond; saved < 980 || saved > 985 {
 		t.Errorf("saves %.0f requests a second, not the measured 1,000 less the predicted", saved)
 	}
-	after := chatty().with(advice.Set).seen(model.SourceSocket, 19.7, 47000).report()
+	after := chatty().with(advice.Set).seen(model.SourceSocket, 16.5, 57000).report()
 	if after.Verdict != model.VerdictNoChange || len(after.Tuning()) > 0 {
 		t.Errorf("once applied: %s, %+v", after.Verdict, after.Advice)
 	}

@@ -178,7 +178,7 @@ func TestAdviceIsInTheClientsDialect(t *testing.T) {
 	w := chatty()
 	w.client = model.Librdkafka
 	report := w.report()
-	if !strings.Contains(report.Paste, "fetch.wait.max.ms=50") || strings.Contains(report.Paste, "max.poll") || report.Advice[0].Predicted.RecordsPerPoll != 0 {
+	if !strings.Contains(report.Paste, "fetch.wait.max.ms=60") || strings.Contains(report.Paste, "max.poll") || report.Advice[0].Predicted.RecordsPerPoll != 0 {
 		t.Errorf("for librdkafka:\n%s", report.Paste)
 	}
 	w.client = model.KafkaGo

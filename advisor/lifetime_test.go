@@ -133,12 +133,12 @@ func TestATopicOutsideTheTraceDoesNotBlockAdvice(t *testing.T) {
 			return reportOf(snapshot, w.budget)
 		}
 		advice := requireAdvice(t, with(chatty()), "fetch/small")
-		if !maps.Equal(advice.Set, pair(65536, 50)) || !strings.Contains(strings.Join(advice.Evidence, " "), `"other"`) || advice.Predicted.IdleFetchesPerSecond > 20 {
+		if !maps.Equal(advice.Set, pair(65536, 60)) || !strings.Contains(strings.Join(advice.Evidence, " "), `"other"`) || advice.Predicted.IdleFetchesPerSecond > 20 {
 			t.Errorf("%s: %+v", name, advice)
 		}
-		// The application reads 8,000 records a second in all, which make 184 KiB in 50 ms.
+		// The application reads 8,000 records a second in all, which make 220 KiB in 60 ms.
 		advice = requireAdvice(t, with(chatty().seen(model.SourceSocket, 2000, 4*470+70)), "fetch/small")
-		if rate := advice.Predicted.FetchesPerSecond; advice.Set[model.FetchMinBytes] != 262144 || rate < 19 || rate > 21 {
+		if rate := advice.Predicted.FetchesPerSecond; advice.Set[model.FetchMinBytes] != 262144 || rate < 16 || rate > 17 {
 			t.Errorf("%s, with a direct source: %v gives %.0f fetches a second", name, advice.Set, rate)
 		}
 		quiet := chatty()

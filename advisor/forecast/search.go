@@ -37,8 +37,8 @@ type bounds struct {
 
 const (
 	// slackShare is the part of an untuned consumer's fetches that is not worth chasing. On the real broker a
-	// rare fetch cost about 2.5 times a frequent one, so this gives up some 1.5 points of the CPU saving.
-	slackShare = 0.006
+	// rare fetch cost about 2.5 times a frequent one, and an untuned consumer makes fewer than replay says, so this gives up at most 2 points of the CPU saving.
+	slackShare = 0.004
 	// slackPerMember bounds that. On the real broker a consumer's CPU flattens at 30 to 50 fetches a second.
 	slackPerMember = 25
 	// alike is the ratio within which two replays count as equal; a sample of 1,000 batches is good to 3%.

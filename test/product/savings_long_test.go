@@ -83,8 +83,10 @@ func (b *bench) compare() (defaults, advised usage) {
 		b.t.Fatalf("%s got no advice: %+v", b.client, group)
 	}
 	advised, defaults = b.measure(group.Set), b.measure(nil)
-	// The machine's speed drifts, so the saving is known only to within the two runs at the defaults.
-	least, most := min(first.cores, defaults.cores)-advised.cores, max(first.cores, defaults.cores)-advised.cores
+	// With both cores full, the defaults' CPU drifts by a quarter within seconds. It is measured before, during and after the advice.
+	during := group.Observed.Cores.Value
+	least, most := min(first.cores, during, defaults.cores)-advised.cores, max(first.cores, during, defaults.cores)-advised.cores
+	b.t.Logf("%s: %.3f, %.3f and %.3f cores at the defaults", b.client, first.cores, during, defaults.cores)
 	defaults.cores, defaults.brokerCores = (first.cores+defaults.cores)/2, (first.brokerCores+defaults.brokerCores)/2
 	fewer := (first.FetchRate()+defaults.FetchRate())/2 - advised.FetchRate()
 	saved, brokerSaved := defaults.cores-advised.cores, defaults.brokerCores-advised.brokerCores
