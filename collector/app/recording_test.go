@@ -89,13 +89,18 @@ func (r *recording) check(t *testing.T) {
 		}
 		// A fetch can end between a scrape and the consumers' own reading.
 		edge := 1 / max(1, want.FetchRate*got.Window.Seconds())
+		// Without a commit for each, polls are estimated from the client's mean interval.
+		pollError := 0.15
+		if want.CommitsEveryPoll {
+			pollError = 0.1
+		}
 		var line strings.Builder
 		for _, figure := range []struct {
 			name            string
 			got             model.Maybe[float64]
 			want, tolerance float64
 		}{
-			{"records/poll", got.RecordsPerPoll, want.RecordsPerPoll, 0.1 * want.RecordsPerPoll},
+			{"records/poll", got.RecordsPerPoll, want.RecordsPerPoll, pollError * want.RecordsPerPoll},
 			{"fetches/s", got.Rate(got.Recent.Fetches), want.FetchRate, 0.1*want.FetchRate + 0.5},
 			{"bytes/fetch", model.Ratio(got.Recent.Bytes, got.Recent.Fetches), want.BytesPerFetch, (0.1 + edge) * want.BytesPerFetch},
 			// The handler sleeps, and oversleeps on a busy machine.
