@@ -31,10 +31,8 @@ func (p proc) clients() []settings.Seen {
 	if p.PID == 0 {
 		return nil
 	}
-	mapped, _ := p.ProcMaps()
-	maps := func(part string) bool {
-		return slices.ContainsFunc(mapped, func(m *procfs.ProcMap) bool { return strings.Contains(m.Pathname, part) })
-	}
+	mapped, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", p.PID))
+	maps := func(part string) bool { return strings.Contains(string(mapped), part) }
 	program := path.Base(p.executable)
 	switch {
 	case maps("/libjvm.so"):
