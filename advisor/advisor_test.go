@@ -49,6 +49,18 @@ func TestSavingIsTheWholeGroupsAndIncludesSpringsCommits(t *testing.T) {
 	}
 }
 
+func TestARareFetchIsTakenToCostMore(t *testing.T) {
+	cost := func(fetches float64) float64 {
+		w := chatty()
+		w.rate = 2 * fetches
+		saves := requireAdvice(t, w.seen(model.SourceSocket, fetches, 940).report(), "fetch/small").Saves
+		return saves.Cores.High / saves.RequestsPerSecond
+	}
+	if ratio := cost(125) / cost(1000); ratio < 1.95 || ratio > 2.05 {
+		t.Errorf("a fetch at 125 a second costs %.2f times one at 1,000", ratio)
+	}
+}
+
 func TestSavingIsBoundedByTheProcesssOwnCPU(t *testing.T) {
 	const cores = 0.02
 	advice := requireAdvice(t, chatty().seen(model.SourceApp, 1000, 940, func(o *model.Observation) { o.Recent.CPUSeconds = model.Some(10 * cores) }).report(), "fetch/small")

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/polltune/polltune/model"
@@ -33,7 +34,7 @@ func (f *Forecast) Saving(change model.Change) *model.Saving {
 	fetches := before.Typical - after.Typical
 	commits := (before.Typical-min(before.Idle, before.Typical))*f.commitsPerFetch(nil) - after.Typical*f.commitsPerFetch(change)
 	requests := fetches + max(0, commits)
-	cost, basis := f.fetchCost()
+	cost, basis := f.fetchCost(before.Typical / float64(max(1, f.WorkingMembers())))
 	saving := &model.Saving{RequestsPerSecond: requests, Cores: times(cost, fetches), BrokerCores: times(spread(brokerCost, brokerCost), requests), Basis: basis}
 	if commits > 0 {
 		saving.Basis += "; requests include the commit after each poll"
@@ -48,8 +49,15 @@ func (f *Forecast) Saving(change model.Change) *model.Saving {
 // the rarer fetches that remain cost more each, but a poll's cost for each partition, which also goes, is measured as its records'.
 var ownCost = model.Range{Low: 0.78, High: 1.32}
 
+// rarity is how much more a fetch costs at this rate than at the thousands a second of the clients' measured costs:
+// each then wakes an idle thread with cold caches. At 150 a second, franz-go's and Spring's cost about twice as much.
+func rarity(fetchesPerSecond float64) float64 {
+	const frequent, most = 1000, 2
+	return min(most, max(1, math.Cbrt(frequent/fetchesPerSecond)))
+}
+
 // fetchCost is the seconds of CPU that each fetch fewer saves, and what that rests on.
-func (f *Forecast) fetchCost() (cost model.Range, basis string) {
+func (f *Forecast) fetchCost(eachMember float64) (cost model.Range, basis string) {
 	if own := f.facts.Own.CPUPerFetch; own.Known {
 		return times(ownCost, own.Value.Seconds()), fmt.Sprintf("the %s of CPU that a fetch was measured to cost in this application", human.Seconds(own.Value.Seconds()))
 	}
@@ -57,10 +65,10 @@ func (f *Forecast) fetchCost() (cost model.Range, basis string) {
 	if f.facts.Consumer.CommitsEveryPoll {
 		each += traits.CommitCost
 	}
-	cost = spread(each, max(each, traits.FetchCostUpTo))
+	cost = times(spread(each, max(each, traits.FetchCostUpTo)), rarity(eachMember))
 	basis = fmt.Sprintf("%s to %s of CPU a fetch, ", human.Seconds(cost.Low), human.Seconds(cost.High))
 	if traits.CostMeasured {
-		basis += "as measured for " + string(traits.Client)
+		basis += "from measurements of " + string(traits.Client)
 	} else {
 		basis += "assumed for " + string(traits.Client) + " from similar clients"
 	}
