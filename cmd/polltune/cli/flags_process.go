@@ -78,7 +78,12 @@ func (f *watchFlags) followProcess(ctx context.Context, env *environment, log *z
 	if found := f.found(); found.Problem != "" {
 		log.Warn("still looking for the consumer", zap.String("why", found.Problem))
 	} else {
-		log.Info("found the consumer", zap.Int("pid", found.PID), zap.String("client", string(found.Client.Client)), zap.Strings("groups", found.Groups))
+		// Where the settings name the groups, none is searched for.
+		groups := zap.Skip()
+		if len(found.Groups) > 0 {
+			groups = zap.Strings("groups", found.Groups)
+		}
+		log.Info("found the consumer", zap.Int("pid", found.PID), zap.String("client", string(found.Client.Client)), groups)
 	}
 }
 
