@@ -95,12 +95,17 @@ type HookReader struct {
 }
 
 // Read returns an observation for each group on a page in Prometheus's text format, sorted by name.
-func (r *HookReader) Read(now time.Time, text io.Reader) ([]model.Observation, error) {
+// ownCPU turns the process's CPU seconds into those that count as the application's.
+func (r *HookReader) Read(now time.Time, text io.Reader, ownCPU func(process float64) float64) ([]model.Observation, error) {
 	p, err := readPage(text)
 	if err != nil {
 		return nil, err
 	}
-	return r.observe(now, p, p.process.seconds), nil
+	cpu := p.process.seconds
+	if cpu.Known {
+		cpu.Value = ownCPU(cpu.Value)
+	}
+	return r.observe(now, p, cpu), nil
 }
 
 // RestartWindow makes the next observations count from the last page.

@@ -106,6 +106,7 @@ type connection struct {
 	net.Conn
 	// identified is set when the agent is known to be in the process that is meant, and loaded when this source put it there.
 	identified, loaded bool
+	compilers          compilers
 }
 
 func (s *Source) read(ctx context.Context, now time.Time) ([]model.Observation, error) {
@@ -126,7 +127,7 @@ func (s *Source) read(ctx context.Context, now time.Time) ([]model.Observation, 
 		return nil, err
 	}
 	page := &io.LimitedReader{R: agent, N: int64(length)}
-	found, err := s.reader.Read(now.Add(time.Since(began)), page)
+	found, err := s.reader.Read(now.Add(time.Since(began)), page, func(process float64) float64 { return agent.compilers.without(s.pid, process) })
 	if err == nil && page.N > 0 {
 		return nil, io.ErrUnexpectedEOF
 	}
