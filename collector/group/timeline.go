@@ -21,6 +21,8 @@ type mark struct {
 	// seen is when a collection first found the log to end here, or 0.
 	seen   tick
 	pinned bool
+	// kept is set once the mark has outlasted a collection.
+	kept bool
 }
 
 // tick is a moment in tenths of a second, which keeps a mark to 32 bytes. The first is 1.
@@ -141,6 +143,11 @@ func (t timeline) place(offset, now int64, factor float64) (p placement) {
 		return p
 	}
 
+	// A commit that has just passed a mark needs the next one as far ahead as the tolerance allows, which lasts longest.
+	if ahead := min(old-ageTolerance.Milliseconds(), old*10/11) + 1; known >= 0 && t[known].kept && ahead > young && age >= ahead {
+		p.probe = now - ahead
+		return p
+	}
 	if old-young > 4*step && age > step {
 		p.probe = now - int64(math.Sqrt(float64(young+step)*float64(old)))
 		return p
@@ -196,7 +203,7 @@ func (t *timeline) prune(now int64) {
 		marks = slices.Delete(marks, drop, drop+1)
 	}
 	for i := range marks {
-		marks[i].pinned = false
+		marks[i].pinned, marks[i].kept = false, true
 	}
 	if cap(marks) > 2*len(marks)+spareMarks {
 		marks = slices.Clone(marks) // the first search leaves room for a long ladder

@@ -76,12 +76,13 @@ func TestEveryAgeIsWithinToleranceWhateverTheTraffic(t *testing.T) {
 	})
 }
 
+// The tolerance grows with the age, so a mark serves a commit that is far behind for several collections.
 func TestSteadyTrafficTakesAtMostOneSearchACollection(t *testing.T) {
-	for _, behind := range []int64{1000, 4000, 300_000, 1_200_000} {
+	const collections = 200
+	for behind, most := range map[int64]int{1000: collections, 4000: collections, 300_000: collections * 3 / 4, 1_200_000: collections / 5} {
 		var log stampedLog
 		var line timeline
 		total := 0
-		const collections = 200
 		for i := range int64(collections) {
 			now := epoch + 2_000_000 + i*15_000
 			for next := epoch + int64(len(log))*100; next <= now; next += 100 {
@@ -95,8 +96,8 @@ func TestSteadyTrafficTakesAtMostOneSearchACollection(t *testing.T) {
 			line.pin(commit)
 			line.prune(now)
 		}
-		if total > collections {
-			t.Errorf("%d ms behind took %d searches in %d collections", behind, total, collections)
+		if total > most {
+			t.Errorf("%d ms behind took %d searches in %d collections, want at most %d", behind, total, collections, most)
 		}
 	}
 }
