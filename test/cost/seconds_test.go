@@ -154,12 +154,17 @@ func TestRealLagSeconds(t *testing.T) {
 	// Medians leave out the collections in which the broker's JVM compiled or collected garbage.
 	const warmUp, still = 2, 3
 	var searching, resting []time.Duration
+	lead := interval
 	fmt.Println("collection  lagging  with an age  out of tolerance  broker CPU  polltune's peak RSS")
 	for cycle := range warmUp + moving + still {
-		if cycle < warmUp+moving {
-			cluster.move()
-		}
 		due := began.Add(time.Duration(cycle+1) * interval)
+		if cycle < warmUp+moving {
+			// A busy cluster has records up to the moment of a collection, so they are written as late as is safe.
+			time.Sleep(time.Until(due) - lead)
+			started := time.Now()
+			cluster.move()
+			lead = 2*time.Since(started) + time.Second
+		}
 		if time.Until(due) < 0 {
 			t.Fatalf("moving the offsets ran %v into the next collection", time.Since(due))
 		}
