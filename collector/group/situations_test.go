@@ -2,6 +2,7 @@ package group
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -185,4 +186,34 @@ func TestAFixedDelayIsSteadyThroughMoreTrafficAndThroughNone(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestChanceInTheTrafficBehindAFixedDelayIsNoGrowth(t *testing.T) {
+	for _, interval := range []int{1, 5, 15} {
+		synctest.Test(t, func(t *testing.T) {
+			const delay, rate = 30, 10
+			w := newWorld(t, kfake.SeedTopics(1, "t"))
+			consumer := w.join("g", []string{"t"})
+			source := w.source(Options{})
+			random, ends := rand.New(rand.NewPCG(1, 1)), make([]int64, delay)
+			for second := range 900 {
+				count := 0
+				for at := random.ExpFloat64(); at < rate; at += random.ExpFloat64() {
+					count++
+				}
+				w.produce("t", 0, count)
+				ends = append(ends, ends[len(ends)-1]+int64(count))
+				consumer.commit("t", ends[second])
+				if w.now = w.now.Add(time.Second); second < 2*delay || second%interval != 0 {
+					continue
+				}
+				if second%(20*interval) == 0 {
+					source = w.source(Options{}) // the first seconds have the least to go on
+				}
+				if g := w.group(0, source); g.Status > model.StatusOK {
+					t.Fatalf("collecting every %d s, after %d s: %v with %+v", interval, second, g.Status, g.Partitions)
+				}
+			}
+		})
+	}
 }

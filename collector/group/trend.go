@@ -1,6 +1,7 @@
 package group
 
 import (
+	"math"
 	"time"
 
 	"github.com/polltune/polltune/model"
@@ -68,7 +69,10 @@ func noise(commitRate, produceRate float64, stale time.Duration) float64 {
 // observe does not take more offsets at the same age for growth: that is more traffic behind a fixed delay, as a retry listener has.
 func (t *trend) observe(lag offsetAt, age model.Maybe[time.Duration], noise float64) {
 	change, elapsed := float64(lag.offset-t.pivot.offset), lag.at-t.pivot.at
-	t.state = t.compareDelay(lag, age.Value)
+	if t.state = t.compareDelay(lag, age.Value); t.state == delaySteady && (age.Value-t.usualDelay()).Abs() <= ageTolerance {
+		// Behind a fixed delay the lag is a count of random arrivals. This is three standard deviations between two such counts.
+		noise += 3 * math.Sqrt(float64(lag.offset+t.pivot.offset))
+	}
 	switch {
 	case change > noise && t.state != delayBusier:
 		t.direction = model.BacklogGrowing
