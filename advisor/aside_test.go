@@ -185,6 +185,14 @@ func TestDeniedConfigurationIsNotAssessedOnlyUnderAProfile(t *testing.T) {
 	}
 }
 
+func TestASettingThatIsMissingFromThoseGivenIsNamed(t *testing.T) {
+	s := healthy("durable")
+	s.Consumers[0].Client = model.UnknownClient
+	if why := s.report().Missing("reliability/commit-interval"); !strings.Contains(why, "leave out enable.auto.commit, and") {
+		t.Errorf("not assessed because %q", why)
+	}
+}
+
 func TestTinyBatchesComeAfterTheFetchAdviceAndStayOutOfItsBlock(t *testing.T) {
 	report := sceneOf(chatty(), "").report()
 	advice := requireAdvice(t, report, "producer/tiny-batches")

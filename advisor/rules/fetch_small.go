@@ -71,7 +71,7 @@ func smallGain(v View, saving *model.Saving) Finding {
 	f, raised := v.Forecast, v.Choice.Raised
 	switch before, after := f.Load(nil), f.Load(raised.Change()); {
 	case saving.RequestsPerSecond >= max(forecast.WorthMention, before.Typical/2) && after.History < before.History:
-		values := pairText(v, raised)
+		values := "setting " + pairText(v, raised)
 		if f.SizesUnknown() {
 			values = "a larger " + name(v, model.FetchMinBytes)
 		}

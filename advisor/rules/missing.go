@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/polltune/polltune/dialect"
 	"github.com/polltune/polltune/model"
@@ -11,8 +12,21 @@ import (
 const (
 	needsProcessingTime = "polltune does not know how long a record takes to process"
 	needsDirectSource   = "the application's own fetches were not measured. Run polltune in its pod or on its host, with --pid if other consumers run there too"
-	needsSettings       = "the consumer's settings are unknown: give --consumer-config, --pid or --set"
 )
+
+// whyUnknown says which of these settings polltune does not know, and how to supply them.
+func whyUnknown(v View, keys ...model.Key) string {
+	if !v.Consumer.Described {
+		return "the consumer's settings are unknown: give --consumer-config, --pid or --set"
+	}
+	var unknown []string
+	for _, key := range keys {
+		if !v.Knows(key) {
+			unknown = append(unknown, string(key))
+		}
+	}
+	return fmt.Sprintf("the given settings leave out %s, and the defaults depend on the client: name it with --client, or add what is missing with --set", strings.Join(unknown, " and "))
+}
 
 // whyNoProcessingTime says what is really missing for this application.
 func whyNoProcessingTime(v View) string {

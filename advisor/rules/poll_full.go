@@ -28,7 +28,7 @@ func pollFull(v View) Finding {
 		return lacks("polls reach max.poll.records, but a larger value is not safe to advise while " + whyNoProcessingTime(v))
 	}
 	if !v.Knows(model.MaxPollRecords, model.MaxPollInterval) {
-		return lacks("polls reach max.poll.records, but a larger value is not safe to advise while " + needsSettings)
+		return lacks("polls reach max.poll.records, but a larger value is not safe to advise while " + whyUnknown(v, model.MaxPollRecords, model.MaxPollInterval))
 	}
 	// A quarter of the interval stays clear of poll/interval-risk, which starts at half.
 	const mostGrowth = 10

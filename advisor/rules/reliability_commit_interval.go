@@ -9,7 +9,7 @@ func reliabilityCommitInterval(v View) Finding {
 	case wanted == 0:
 		return Finding{}
 	case !v.Knows(model.EnableAutoCommit, model.AutoCommitInterval):
-		return lacks(needsSettings)
+		return lacks(whyUnknown(v, model.EnableAutoCommit, model.AutoCommitInterval))
 	case interval.Value <= wanted:
 		return Finding{}
 	}

@@ -12,7 +12,7 @@ func reliabilityOffsetReset(v View) Finding {
 	case v.Profile.AutoOffsetReset != "earliest" || v.Group.Type == "share":
 		return Finding{}
 	case !v.Knows(model.AutoOffsetReset):
-		return lacks(needsSettings)
+		return lacks(whyUnknown(v, model.AutoOffsetReset))
 	case v.Settings[model.AutoOffsetReset].Text != "latest":
 		return lacks(v.Settings.Unresolved(model.AutoOffsetReset))
 	}

@@ -51,7 +51,7 @@ func TestRealReplicationFindings(t *testing.T) {
 		follow(t, cluster, name, 1)
 	}
 	under := func(profile, group string) *model.GroupReport {
-		return adviseOn(t, cluster, group, "--profile", profile, "--set", "auto.offset.reset=earliest,auto.commit.interval.ms=500")
+		return adviseOn(t, cluster, group, "--profile", profile, "--set", "auto.offset.reset=earliest,enable.auto.commit=true,auto.commit.interval.ms=500")
 	}
 	for _, profile := range []string{"realtime", "near-realtime", "durable"} {
 		sound := under(profile, "sound")
@@ -96,11 +96,11 @@ func TestRealSlowMembersFindings(t *testing.T) {
 	joiner := cluster.Client(kgo.ConsumerGroup("blocked"), kgo.ConsumeTopics("blocked"), kgo.Balancers(kgo.RangeBalancer()))
 	go joiner.PollFetches(t.Context())
 
-	// Each member manages 100 records a second, and 500 arrive: 6.5 members with headroom.
+	// Each member manages a little under 100 records a second, and 475 arrive: 6.2 to 7 members with headroom.
 	cluster.Java(testbed.Consumer{
 		Group: "narrow", Topics: []string{"narrow"}, Members: 2, HandlerDelay: 10 * time.Millisecond, CommitEachPoll: true, Properties: testbed.Properties{"max.poll.records": "20"},
 	}, testbed.Launch{})
-	cluster.Produce(traffic.Config{Topic: "narrow", Rate: 500, Linger: 100 * time.Millisecond})
+	cluster.Produce(traffic.Config{Topic: "narrow", Rate: 475, Linger: 100 * time.Millisecond})
 	narrow := watch("narrow")
 
 	requireAsides(t, blocked.AwaitFinding("group/rebalances"), "group/rebalances")
