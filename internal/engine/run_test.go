@@ -125,7 +125,8 @@ func (w *world) run(e *Engine, interval time.Duration) *atomic.Pointer[scope.Sco
 }
 
 func TestSteadyTrafficGetsOneAdvisoryLineWithinTheReadBudget(t *testing.T) {
-	const recordsPerSecond, size, length = 70, 400, 13 * time.Minute
+	// The rate is well away from those at which a change becomes worth a mention or a deploy.
+	const recordsPerSecond, size, length = 45, 400, 13 * time.Minute
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, 1, "orders")
 		w.produce("orders", recordsPerSecond, 1, size)
