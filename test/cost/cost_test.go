@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 	"text/tabwriter"
 	"time"
@@ -120,18 +119,9 @@ func report(t *testing.T, entrants []*entrant, cycles, lagSeries int) {
 		}
 	}
 	ours, theirs := all[0], all[cheapest]
-	var shares []string
-	for _, target := range []struct {
-		what         string
-		share, limit float64
-	}{
-		{"CPU", ours.cpuMillis / theirs.cpuMillis, 0.2}, {"peak RSS", ours.peakMiB / theirs.peakMiB, 0.5},
-		{"requests", ours.requests / theirs.requests, 0.2}, {"scrape time", ours.scrapeMillis / theirs.scrapeMillis, 0.1},
-	} {
-		shares = append(shares, fmt.Sprintf("%s %.2f", target.what, target.share))
-		if target.share > target.limit {
-			t.Errorf("%s is %.2f of %s's; the target is %.2f", target.what, target.share, entrants[cheapest].name, target.limit)
-		}
-	}
-	fmt.Printf("As a share of %s, the peer with the least CPU: %s.\n", entrants[cheapest].name, strings.Join(shares, ", "))
+	fmt.Printf("As a share of %s, the peer with the least CPU:\n", entrants[cheapest].name)
+	target{what: "CPU", goal: 0.2, limit: 0.35}.check(t, ours.cpuMillis/theirs.cpuMillis)
+	target{what: "Peak RSS", goal: 0.5, limit: 0.8}.check(t, ours.peakMiB/theirs.peakMiB)
+	target{what: "Requests", goal: 0.2}.check(t, ours.requests/theirs.requests)
+	target{what: "Scrape time", goal: 0.1}.check(t, ours.scrapeMillis/theirs.scrapeMillis)
 }

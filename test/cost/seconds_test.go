@@ -186,8 +186,6 @@ func TestRealLagSeconds(t *testing.T) {
 		}
 	}
 	share := (median(searching) - median(resting)).Seconds() / interval.Seconds()
-	fmt.Printf("Searches took %.2f%% of one of the broker's cores; the target is 1%%. Peak RSS was %.1f MiB; the target is 80.\n", 100*share, exporter.peakMiB())
-	if share > 0.01 || exporter.peakMiB() > 80 {
-		t.Error("a target is missed")
-	}
+	target{what: "The broker's CPU for searches, in percent of a core", goal: 1}.check(t, 100*share)
+	target{what: "Peak RSS in MiB", goal: 80}.check(t, exporter.peakMiB())
 }

@@ -31,15 +31,13 @@ func TestRealSidecarCost(t *testing.T) {
 	}
 	share, peak := sidecar.CPU().Seconds()/time.Since(began).Seconds(), sidecar.peakMiB()
 	consumer := application.Read()
-	fmt.Printf("Over %v, start-up included, the sidecar used %.2f%% of a core and at most %.1f MiB. The consumer read %.0f records a second with %.1f%% of a core.\n",
-		duration, 100*share, peak, consumer.RecordRate(), 100*consumer.Cores())
+	fmt.Printf("Over %v the consumer read %.0f records a second with %.1f%% of a core.\n", duration, consumer.RecordRate(), 100*consumer.Cores())
+	target{what: "The sidecar's CPU, start-up included, in percent of a core", goal: 0.5}.check(t, 100*share)
+	target{what: "Its peak RSS in MiB", goal: 30}.check(t, peak)
 
 	for _, source := range []string{"group", "trace", "shadow", "socket", "app"} {
 		if !slices.Contains(series(page, "polltune_source_up"), fmt.Sprintf("polltune_source_up{source=%q} 1\n", source)) {
 			t.Errorf("the source %s is not up", source)
 		}
-	}
-	if share > 0.005 || peak > 30 {
-		t.Error("the targets are 0.5% of a core and 30 MiB")
 	}
 }
