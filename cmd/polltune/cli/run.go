@@ -110,10 +110,14 @@ func (c *runCommand) prepare(first reading) error {
 	if first.err == nil && len(c.Brokers)+len(c.credentials(first).brokers)+len(c.ConsumerConfig) == 0 && c.AppMetricsURL == "" && c.PID == 0 {
 		return usageError(engine.ErrNoBrokers)
 	}
-	// A sidecar's heap is small and its memory counts in every pod. A whole cluster's would gain about 3 MiB for a quarter more CPU.
-	sidecar := len(c.Group) > 0 || c.PID != 0 || first.err != nil || slices.ContainsFunc(first.consumers, namesGroup)
-	if sidecar && os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+	if os.Getenv("GOGC") == "" {
+		// A sidecar's heap is small and its memory counts in every pod. A whole cluster's costs more CPU to collect,
+		// so it gets only what keeps 50,000 series within 80 MiB.
+		percent := 75
+		if len(c.Group) > 0 || c.PID != 0 || first.err != nil || slices.ContainsFunc(first.consumers, namesGroup) {
+			percent = 50
+		}
+		debug.SetGCPercent(percent)
 	}
 	return nil
 }
