@@ -71,8 +71,9 @@ func (c *tracked) oddSized(requests float64, elapsed time.Duration, tls bool) ot
 			sizes[l.written/n]++
 		}
 	}
-	maps.DeleteFunc(sizes, func(size uint64, _ int) bool {
-		return wholePartitions(int64(size)-int64(c.fetchSize)) && bySize[size].short <= bySize[size].long
+	// Now and then the mean of a look with many fetches and one commit is a whole number too.
+	maps.DeleteFunc(sizes, func(size uint64, sightings int) bool {
+		return sightings < fewestSightings || wholePartitions(int64(size)-int64(c.fetchSize)) && bySize[size].short <= bySize[size].long
 	})
 	otherSize := commonest(sizes, func(n int) int { return n })
 	segments := float64(c.growth.segmentsOut)

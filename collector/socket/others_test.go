@@ -87,3 +87,15 @@ func TestOtherRequestsAreFoundInLooks(t *testing.T) {
 		})
 	}
 }
+
+// A commit and a heartbeat among 48 fetches of 257 bytes make 50 requests of 252 bytes on average.
+func TestAMeanSizeThatIsWholeByChanceIsNoKindOfRequest(t *testing.T) {
+	sent := func(segments uint32, bytes, received uint64) look {
+		return look{counters: counters{segmentsOut: segments, written: bytes, received: received, mss: smallMSS}, elapsed: 5 * time.Millisecond}
+	}
+	connection := tracked{looks: append(slices.Repeat([]look{sent(1, 257, 0), sent(0, 0, 700)}, 100), sent(50, 12600, 35000)), mayShare: true}
+	connection.mss, connection.growth = smallMSS, counters{segmentsOut: 150, written: 38300, mss: smallMSS}
+	if got := connection.others(150, 201*5*time.Millisecond, Target{}); got.count.Value > 2 {
+		t.Errorf("got %+v, want at most 2 other requests", got)
+	}
+}
