@@ -13,6 +13,7 @@ import (
 	"github.com/polltune/polltune/internal/traffic"
 	"github.com/polltune/polltune/model"
 	"github.com/polltune/polltune/test/clitest"
+	"github.com/polltune/polltune/test/must"
 	"github.com/polltune/polltune/test/testbed"
 )
 
@@ -103,7 +104,7 @@ func (b *bench) compare() (defaults, advised usage) {
 func TestSavings(t *testing.T) {
 	cluster := testbed.Start(t, testbed.Options{FullSpeed: true})
 	cluster.CreateTopic("orders", 6, nil)
-	cluster.Produce(traffic.Config{Topic: "orders", Rate: 8000, Seed: 1})
+	busy := cluster.Produce(traffic.Config{Topic: "orders", Rate: 8000, Seed: 1})
 	start := func(t *testing.T, client model.Client, launch func(testbed.Consumer) *testbed.Oracle, warmUp time.Duration) *bench {
 		b := &bench{t: t, cluster: cluster, client: client, settle: time.Second + warmUp/15}
 		if client == model.Spring {
@@ -140,8 +141,13 @@ func TestSavings(t *testing.T) {
 	})
 	for _, client := range []model.Client{model.FranzGo, model.Sarama, model.KafkaPython} {
 		t.Run(string(client), func(t *testing.T) {
-			command := testbed.KafkaPython(t)
-			if client != model.KafkaPython {
+			var command []string
+			if client == model.KafkaPython {
+				// It cannot keep up with 8,000 a second, so its fetches are full and there is nothing to advise.
+				must.Succeed(t, busy.Stop())
+				cluster.Produce(traffic.Config{Topic: "orders", Rate: 1000, Seed: 2})
+				command = testbed.KafkaPython(t)
+			} else {
 				command = testbed.GoClient(t, string(client))
 			}
 			launch := func(c testbed.Consumer) *testbed.Oracle { return cluster.StartOracle(c, command...) }
