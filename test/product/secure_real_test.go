@@ -66,7 +66,7 @@ func (b securedBed) overTLS(protocol string, lines ...string) []string {
 }
 
 func (b securedBed) oauthLogin(secret string) []string {
-	return b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.URL="+b.Issuer.URL,
+	return b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.url="+b.Issuer.URL,
 		jaasLine("oauthbearer.OAuthBearerLoginModule", `clientId="reader" clientSecret="`+secret+`"`))
 }
 
@@ -147,7 +147,7 @@ func (b securedBed) testLogins(t *testing.T) {
 		{"a password from a config provider", testbed.Passwords, scramLogin("reader", "${file:"+secrets+":password}")},
 		{"SCRAM-SHA-256 over TLS for librdkafka", testbed.PasswordsTLS, []string{"security.protocol=sasl_ssl", "ssl.ca.location=" + c.CA, "sasl.mechanisms=SCRAM-SHA-256", "sasl.username=reader", "sasl.password=" + scramPassword}},
 		{"OAUTHBEARER", testbed.Tokens, b.oauthLogin(testbed.ClientSecret)},
-		{"OAUTHBEARER from a file", testbed.Tokens, b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.URL=file://"+token)},
+		{"OAUTHBEARER from a file", testbed.Tokens, b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.url=file://"+token)},
 		{"Kerberos from a keytab", testbed.Tickets, b.kerberosLogin(`useKeyTab=true keyTab="` + b.keytab + `" principal="reader@` + testbed.Realm + `"`)},
 		{"Kerberos from kinit", testbed.Tickets, b.kerberosLogin(`useTicketCache=true ticketCache="` + b.KDC.TicketCache("reader", b.keytab) + `"`)},
 	} {
@@ -179,7 +179,7 @@ func (b securedBed) testMistakes(t *testing.T) {
 		{"a wrong password", testbed.Passwords, scramLogin("reader", wrongSecret), "SASL", "check the username and the password"},
 		{"another mechanism", testbed.PasswordsTLS, b.oauthLogin(testbed.ClientSecret), "SASL", "does not offer OAUTHBEARER"},
 		{"a wrong client secret", testbed.Tokens, b.oauthLogin(wrongSecret), "SASL", "HTTP 401 invalid_client"},
-		{"a stranger's token", testbed.Tokens, b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.URL=file:"+settingsFile(t, testbed.NewIssuer(t).Token("reader", time.Hour))), "SASL", "issuer, audience"},
+		{"a stranger's token", testbed.Tokens, b.overTLS("SASL_SSL", "sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.token.endpoint.url=file:"+settingsFile(t, testbed.NewIssuer(t).Token("reader", time.Hour))), "SASL", "issuer, audience"},
 		{"an unknown principal", testbed.Tickets, b.kerberosLogin(`keyTab="` + b.keytab + `" principal="ghost"`), "SASL", "check the principal"},
 	} {
 		t.Run(mistake.name, func(t *testing.T) {

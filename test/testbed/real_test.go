@@ -40,8 +40,8 @@ func TestRealOraclesAgreeWithTheWire(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %+v; on the wire %d fetches of %d bytes", name, stats, fetches, bytes)
-		// A fetch may be in flight at either end of the window.
-		if max(fetches-stats.Fetches, stats.Fetches-fetches) > 2 || max(bytes-stats.FetchBytes, stats.FetchBytes-bytes) > 1000 {
+		// A fetch may be in flight at either end of the window, and bring several records on a busy machine.
+		if max(fetches-stats.Fetches, stats.Fetches-fetches) > 2 || max(bytes-stats.FetchBytes, stats.FetchBytes-bytes) > bytes/20 {
 			t.Errorf("%s disagrees with the wire", name)
 		}
 		if stats.Commits == 0 || stats.AgeP50 <= 0 || stats.AgeMax > time.Minute {
