@@ -86,7 +86,7 @@ func (c *checker) checkSettings() {
 	notes := slices.Concat(c.Options.Notes, c.Config.Notes)
 	for _, consumer := range c.Consumers {
 		if consumer.Described && c.Unreadable == nil {
-			detail := fmt.Sprintf("a %s consumer", consumer.Client)
+			detail := fmt.Sprintf("a consumer (client %s)", consumer.Client)
 			if consumer.Group != "" {
 				detail += fmt.Sprintf(" in group %q", consumer.Group)
 			}
