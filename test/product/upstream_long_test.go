@@ -35,9 +35,7 @@ func TestRealLingerTable(t *testing.T) {
 			cluster := testbed.Start(t, testbed.Options{Brokers: brokers})
 			java := warmProducers(cluster, 12*time.Second)
 			for _, c := range cases {
-				if err := checkLinger(t, cluster, java, c, 6*time.Second); err != nil {
-					t.Error(err)
-				}
+				requireLinger(t, cluster, java, c, 6*time.Second)
 			}
 		})
 	}

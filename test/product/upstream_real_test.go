@@ -111,17 +111,20 @@ func TestRealFindingsBeyondTheFetch(t *testing.T) {
 	cluster := testbed.Start(t, testbed.Options{})
 	checkTopicFaults(t, cluster)
 	checkChurn(t, cluster)
-	// A machine that starves the producer for seconds changes its batches, so a miss gets another try.
-	java := warmProducers(cluster, 3*time.Second)
-	for _, topic := range []string{"keyed", "keyed-again"} {
-		keyed := lingerCase{Producer: testbed.Producer{Topic: topic, Rate: 600, Keyed: true}, partitions: 2, producers: 1, lingerNow: "0", budget: "500ms"}
-		err := checkLinger(t, cluster, java, keyed, 5*time.Second)
-		if err == nil {
-			return
-		}
+	keyed := lingerCase{Producer: testbed.Producer{Topic: "keyed", Rate: 600, Keyed: true}, partitions: 2, producers: 1, lingerNow: "0", budget: "500ms"}
+	requireLinger(t, cluster, warmProducers(cluster, 3*time.Second), keyed, 5*time.Second)
+}
+
+// requireLinger gives a miss another try, since a machine that starves the producer for seconds changes its batches.
+func requireLinger(t *testing.T, cluster *testbed.Cluster, java *testbed.Producers, c lingerCase, window time.Duration) {
+	t.Helper()
+	if err := checkLinger(t, cluster, java, c, window); err != nil {
 		t.Log(err)
+		c.Topic += "-again"
+		if err := checkLinger(t, cluster, java, c, window); err != nil {
+			t.Error(err)
+		}
 	}
-	t.Fail()
 }
 
 // checkTopicFaults gives each fault a topic and a group of its own.
