@@ -10,7 +10,7 @@ import (
 
 const (
 	// Between two readings the prober wakes at most maxRounds times and makes at most maxQueries queries.
-	// With these limits the first minute costs 0.33% of a core, of the sidecar's 0.5% (make socket-cost).
+	// With these limits the first minute costs about 0.3% of a core, of the sidecar's 0.5% (make socket-cost).
 	maxRounds, maxQueries = 500, 2000
 	// Once every connection has ampleBursts, the rounds are divided by refreshDivisor. Both are chosen, not derived.
 	ampleBursts, refreshDivisor = 40, 7

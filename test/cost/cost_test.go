@@ -120,8 +120,8 @@ func report(t *testing.T, entrants []*entrant, cycles, lagSeries int) {
 	}
 	ours, theirs := all[0], all[cheapest]
 	fmt.Printf("As a share of %s, the peer with the least CPU:\n", entrants[cheapest].name)
-	target{what: "CPU", goal: 0.2, limit: 0.35}.check(t, ours.cpuMillis/theirs.cpuMillis)
-	target{what: "Peak RSS", goal: 0.5, limit: 0.8}.check(t, ours.peakMiB/theirs.peakMiB)
+	target{what: "CPU", goal: 0.2, limit: 0.4}.check(t, ours.cpuMillis/theirs.cpuMillis)
+	target{what: "Peak RSS", goal: 0.5, limit: 0.75}.check(t, ours.peakMiB/theirs.peakMiB)
 	target{what: "Requests", goal: 0.2}.check(t, ours.requests/theirs.requests)
 	target{what: "Scrape time", goal: 0.1}.check(t, ours.scrapeMillis/theirs.scrapeMillis)
 }

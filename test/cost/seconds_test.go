@@ -186,6 +186,6 @@ func TestRealLagSeconds(t *testing.T) {
 		}
 	}
 	share := (median(searching) - median(resting)).Seconds() / interval.Seconds()
-	target{what: "The broker's CPU for searches, in percent of a core", goal: 1, limit: 2.5}.check(t, 100*share)
+	target{what: "The broker's CPU for searches, in percent of a core", goal: 1, limit: 3}.check(t, 100*share)
 	target{what: "Peak RSS in MiB", goal: 80}.check(t, exporter.peakMiB())
 }

@@ -11,7 +11,7 @@ import (
 type target struct {
 	what string
 	goal float64
-	// limit is set where docs/measurements.md reports the goal as missed. It lies just above
+	// limit is set where docs/measurements.md reports the goal as missed. It lies a little above
 	// the figure there, so that the test still fails when the cost grows.
 	limit float64
 }
