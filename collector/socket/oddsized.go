@@ -71,9 +71,11 @@ func (c *tracked) oddSized(requests float64, elapsed time.Duration, tls bool) ot
 			sizes[l.written/n]++
 		}
 	}
-	// Now and then the mean of a look with many fetches and one commit is a whole number too.
 	maps.DeleteFunc(sizes, func(size uint64, sightings int) bool {
-		return sightings < fewestSightings || wholePartitions(int64(size)-int64(c.fetchSize)) && bySize[size].short <= bySize[size].long
+		excess := int64(size) - int64(c.fetchSize)
+		// Now and then the mean of many fetches and one commit is a whole number too, close to a fetch's size.
+		byChance := sightings < fewestSightings && 5*max(excess, -excess) <= int64(c.fetchSize)
+		return byChance || wholePartitions(excess) && bySize[size].short <= bySize[size].long
 	})
 	otherSize := commonest(sizes, func(n int) int { return n })
 	segments := float64(c.growth.segmentsOut)

@@ -88,14 +88,21 @@ func TestOtherRequestsAreFoundInLooks(t *testing.T) {
 	}
 }
 
-// A commit and a heartbeat among 48 fetches of 257 bytes make 50 requests of 252 bytes on average.
-func TestAMeanSizeThatIsWholeByChanceIsNoKindOfRequest(t *testing.T) {
+func TestOneLookShowsTheSizeOfOtherRequestsOnlyIfItIsUnlikeAFetchs(t *testing.T) {
 	sent := func(segments uint32, bytes, received uint64) look {
 		return look{counters: counters{segmentsOut: segments, written: bytes, received: received, mss: smallMSS}, elapsed: 5 * time.Millisecond}
 	}
-	connection := tracked{looks: append(slices.Repeat([]look{sent(1, 257, 0), sent(0, 0, 700)}, 100), sent(50, 12600, 35000)), mayShare: true}
-	connection.mss, connection.growth = smallMSS, counters{segmentsOut: 150, written: 38300, mss: smallMSS}
-	if got := connection.others(150, 201*5*time.Millisecond, Target{}); got.count.Value > 2 {
-		t.Errorf("got %+v, want at most 2 other requests", got)
+	for name, c := range map[string]struct {
+		bytes       uint64
+		least, most float64
+	}{
+		"a commit and a heartbeat among 48 fetches, whose mean is whole by chance": {50 * 252, 0, 2},
+		"50 produce requests": {50 * 560, 25, 50},
+	} {
+		connection := tracked{looks: append(slices.Repeat([]look{sent(1, 257, 0), sent(0, 0, 700)}, 100), sent(50, c.bytes, 35000)), mayShare: true}
+		connection.mss, connection.growth = smallMSS, counters{segmentsOut: 150, written: 100*257 + c.bytes, mss: smallMSS}
+		if got := connection.others(150, 201*5*time.Millisecond, Target{}); got.count.Value < c.least || got.count.Value > c.most {
+			t.Errorf("%s: got %+v, want %v to %v other requests", name, got, c.least, c.most)
+		}
 	}
 }
