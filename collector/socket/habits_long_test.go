@@ -104,11 +104,13 @@ func habits(t *testing.T, mtu, partitions, size int) {
 					} else if has("sarama") {
 						least, most = 0.2, 2
 					}
-					if others := seen.OtherRequests; !others.Known || others.Value < least || others.Value > most {
+					// Behind a fetch that waits, Sarama's requests leave in one burst, in which no size may stand out.
+					bursts := has("sarama-forward-tuned")
+					if others := seen.OtherRequests; !others.Known && !bursts || others.Known && (others.Value < least || others.Value > most) {
 						t.Errorf("other requests %+v, want %v to %v", others, least, most)
 					}
 					// Sarama's commits pass for produce requests unless their responses are short and seen alone.
-					if !has("sarama-commit") && (!seen.Produces.Known || seen.Produces.Value > 0 != has("forward")) {
+					if !has("sarama-commit") && !bursts && (!seen.Produces.Known || seen.Produces.Value > 0 != has("forward")) {
 						t.Errorf("produces %+v", seen.Produces)
 					}
 				})

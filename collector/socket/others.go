@@ -96,6 +96,10 @@ func (c *tracked) others(requests float64, elapsed time.Duration, target Target)
 	if odd.count.Value >= behind {
 		return odd
 	}
+	// Such a client repeats one fetch, so requests of mixed sizes with no fetch to be made out are not a sign of few others.
+	if !odd.count.Known && behind < busyRate*elapsed.Seconds() && dialect.TraitsOf(target.Client).SharedConnection {
+		return odd
+	}
 	found.produced = odd.produced
 	return found
 }

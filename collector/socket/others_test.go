@@ -106,3 +106,12 @@ func TestOneLookShowsTheSizeOfOtherRequestsOnlyIfItIsUnlikeAFetchs(t *testing.T)
 		}
 	}
 }
+
+func TestSaramasRequestsAreUnknownWhereNoFetchStandsOut(t *testing.T) {
+	burst := look{counters: counters{segmentsOut: 7, written: 5000, segmentsIn: 7, received: 9000, mss: smallMSS}, elapsed: 50 * time.Millisecond}
+	connection := tracked{looks: slices.Repeat([]look{burst}, 100), mayShare: true}
+	connection.mss, connection.growth = smallMSS, counters{segmentsOut: 700, written: 500_000, segmentsIn: 700, received: 900_000, mss: smallMSS}
+	if got := connection.others(700, 5*time.Second, Target{Client: model.Sarama}); got.count.Known {
+		t.Errorf("got %+v, want no count", got)
+	}
+}
